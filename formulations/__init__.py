@@ -1,0 +1,1 @@
+"""Four ways to pose one SVM, each with its map back to (w, b, alpha)."""

@@ -1,0 +1,1 @@
+"""Adapters that give every solver the same interface."""

@@ -1,0 +1,1 @@
+"""Grids of problems and solvers, run in worker processes."""

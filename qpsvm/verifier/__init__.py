@@ -1,0 +1,1 @@
+"""Bounds on the optimum from any numbers. Nothing here believes a solver."""
