@@ -1,0 +1,143 @@
+"""What was read from a file, and what is needed to read another file the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qpsvm.data.words import count, listing, quote
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+Label = int | float | str
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a table that gives features. Its position counts from 1.
+
+    It is numeric if it has no categories. The category "" stands for a missing value.
+    """
+
+    name: str
+    position: int
+    categories: tuple[str, ...] = ()
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}={value or '(missing)'}" for value in self.categories] or [self.name]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a training file became X and y.
+
+    `Schema(n_features, classes)` describes a model that was trained on arrays: it reads LIBSVM
+    text, or a table of that many numeric columns with or without a last column of labels.
+    """
+
+    n_features: int
+    classes: tuple[Label, ...] = ()
+    spellings: tuple[str, ...] = ()  # of the classes, in their order
+    index_base: int | None = None  # of a LIBSVM file
+    columns: tuple[Column, ...] = ()  # this and the rest: of a table
+    label: Column | None = None
+    n_columns: int = 0  # with the label and those left out
+    named: bool = False  # whether the names came from the file
+
+    def spell(self, labels: Iterable[Any]) -> list[str]:
+        """Labels as the training file wrote them."""
+        spelling = dict(zip(self.classes, self.spellings, strict=False))
+        return [spelling.get(label, str(label)) for label in labels]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The schema as JSON-safe content, without the fields that do not apply."""
+
+        def record(column: Column) -> dict[str, Any]:
+            categories = {"categories": list(column.categories)} if column.categories else {}
+            return {"name": column.name, "position": column.position, **categories}
+
+        content: dict[str, Any] = {
+            "n_features": self.n_features,
+            "classes": np.asarray(self.classes).tolist(),
+            "spellings": list(self.spellings),
+        }
+        if self.index_base is not None:
+            content["index_base"] = self.index_base
+        if self.label is not None:
+            content["columns"] = [record(column) for column in self.columns]
+            content |= {
+                "label": record(self.label),
+                "n_columns": self.n_columns,
+                "named": self.named,
+            }
+        return content
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> Schema:
+        def column(record: Mapping[str, Any]) -> Column:
+            categories = tuple(map(str, record.get("categories", ())))
+            return Column(str(record["name"]), int(record["position"]), categories)
+
+        try:
+            return cls(
+                n_features=int(content["n_features"]),
+                classes=tuple(content["classes"]),
+                spellings=tuple(map(str, content["spellings"])),
+                index_base=int(content["index_base"]) if "index_base" in content else None,
+                columns=tuple(map(column, content.get("columns", ()))),
+                label=column(content["label"]) if "label" in content else None,
+                n_columns=int(content.get("n_columns", 0)),
+                named=bool(content.get("named", False)),
+            )
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"the stored description of the data is damaged: {error!r}") from error
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features and labels, with where they came from.
+
+    Attributes
+    ----------
+    X : ndarray or CSR matrix of float64, shape (n, d)
+    y : ndarray of numbers or str, shape (n,)
+        None only for a file without labels, read with a schema.
+    rows : ndarray of int, shape (n,)
+        Each row's place in the file, from 1, as an editor or a spreadsheet shows it.
+    notes : tuple of str
+        What was guessed or left out.
+    """
+
+    X: np.ndarray | csr_matrix
+    y: np.ndarray | None
+    schema: Schema
+    rows: np.ndarray
+    name: str = "data"
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        # Made on demand: a LIBSVM file can have tens of millions of features.
+        names = [name for column in self.schema.columns for name in column.feature_names]
+        first = 1 if self.schema.index_base is None else self.schema.index_base
+        return names + [f"x{first + j}" for j in range(len(names), self.X.shape[1])]
+
+    @cached_property
+    def summary(self) -> str:
+        """One line that says what was read."""
+        parts = [f"{count(self.X.shape[0], 'row')}, {count(self.X.shape[1], 'feature')}"]
+        if self.y is None:
+            parts.append("no labels")
+        else:
+            classes, sizes = np.unique(self.y, return_counts=True)
+            spelled = zip(self.schema.spell(classes), sizes, strict=True)
+            sized = listing((f"{quote(label)} ({size:,})" for label, size in spelled), most=10)
+            source = f"label {quote(self.schema.label.name)} with " if self.schema.label else ""
+            parts.append(f"{source}{count(len(classes), 'class')}: {sized}")
+        return f"{self.name}: " + "; ".join([*parts, *self.notes])

@@ -1,0 +1,152 @@
+"""Cells from text: delimited tables and ARFF."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from qpsvm.data.grid import Grid, columns_of
+from qpsvm.data.numbers import is_number
+from qpsvm.data.words import tidy
+
+_HEAD = 100  # rows that may differ in width without slowing the reading
+_LINE = re.compile(r".*\n|.+")
+_ARFF_VALUE = r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*\""""
+_ATTRIBUTE = re.compile(rf"(?im)^\s*@attribute\s+({_ARFF_VALUE}|[^\s{{]+)\s*(\S.*)")
+
+
+def read_delimited(text: str) -> list[pa.ChunkedArray]:
+    """Every row of the text, empty ones too, as columns of strings."""
+    if text.startswith("```"):  # pasted with its code fence
+        text = re.sub(r"(?m)^```\w*$", "", text)
+    if declared := re.match(r'"?sep=(.)"?\n', text):  # a line for Excel
+        separator, text = declared[1], text[declared.end() - 1 :]
+    else:
+        separator = _find_separator([line[0] for line in islice(_LINE.finditer(text), _HEAD)])
+    if separator == " ":
+        text = "\n".join(map(_single_spaced, text.split("\n")))
+
+    quoted = '"' in text
+    unbalanced = quoted and text.count('"') % 2 == 1
+    if not (unbalanced or (quoted and separator != " " and f'{separator} "' in text)):
+        try:
+            return _read_regular(text, separator, quoted)
+        except pa.ArrowInvalid:  # rows of several widths
+            pass
+    return columns_of(_records(io.StringIO(text), separator, strict=unbalanced))
+
+
+def _read_regular(text: str, separator: str, quoted: bool) -> list[pa.ChunkedArray]:
+    """The fast way, for a table whose rows are equally wide after the first few."""
+    end = 0
+
+    def lines() -> Iterable[str]:
+        nonlocal end
+        for line in _LINE.finditer(text):
+            end = line.end()
+            yield line[0]
+
+    head = _records(lines(), separator, most=_HEAD)
+    columns = columns_of(head)
+    if end == len(text) or not columns:
+        return columns
+    names = [str(j) for j in range(max(map(len, head[_HEAD // 2 :])) or 1)]
+    body = pyarrow.csv.read_csv(
+        pa.py_buffer(text.encode())[len(text[:end].encode()) :],
+        pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, min(4 * end, 2**30))),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
+    )
+    absent = pa.chunked_array([pa.nulls(len(body), pa.string())])
+    rest = body.columns + [absent] * (len(columns) - len(names))
+    return [pa.chunked_array(a.chunks + b.chunks) for a, b in zip(columns, rest, strict=True)]
+
+
+def _records(
+    lines: Iterable[str], separator: str, most: int | None = None, strict: bool = False
+) -> list[list[str]]:
+    records: list[list[str]] = []
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    try:
+        records.extend(islice(reader, most))
+    except csv.Error as error:
+        row = len(records) + 1
+        raise ValueError(f"row {row} seems to have a quote that is not closed ({error})") from error
+    return records
+
+
+def _single_spaced(line: str) -> str:
+    return " ".join(line.removeprefix("# ").split())  # NumPy writes "# " before a header
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that gives most rows the same width. Ties go to the rarer character."""
+
+    def split(separator: str) -> list[list[str]]:
+        spaced = map(_single_spaced, lines) if separator == " " else lines
+        try:
+            return [record for record in _records(spaced, separator) if "".join(record).strip()]
+        except ValueError:
+            return []
+
+    def regularity(separator: str) -> float:
+        records = splits[separator]
+        widths = Counter(len(record) for record in records if len(record) > 1)
+        return max(widths.values()) / len(records) if widths else 0
+
+    splits = {separator: split(separator) for separator in "\t;|, "}
+    cells = [cell for record in splits[" "][-10:] for cell in record]
+    # Spaces separate only if what looks like another separator is a decimal comma.
+    others = [cell for cell in cells if re.search("[;|,]", cell)]
+    if not all(map(is_number, others)) and max(map(regularity, ";|,\t")) > 0.5:
+        return max("\t;|,", key=regularity)
+    return max("\t;| ,", key=regularity)
+
+
+def read_arff(text: str) -> Grid:
+    # SciPy's reader refuses strings, sparse rows and all values beyond ASCII.
+    data = re.search(r"(?im)^[ \t]*@data\b.*", text)
+    if data is None:
+        raise ValueError("the ARFF file has no @data line")
+    attributes = _ATTRIBUTE.findall(text, 0, data.start())
+    nominal = {j: _arff_cells(kind[1:])[0] for j, (_, kind) in enumerate(attributes) if "{" in kind}
+    records, rows = [], []
+    first = text.count("\n", 0, data.end()) + 1
+    for row, line in enumerate(map(str.strip, text[data.end() :].split("\n")), first):
+        if not line or line.startswith("%"):
+            continue
+        if line.startswith("{"):
+            entries = dict(re.findall(rf"(\d+)\s+({_ARFF_VALUE}|[^,}}]+)", line))
+            cells = [entries.pop(str(j), nominal.get(j, "0")) for j in range(len(attributes))]
+            cells = [*map(_unquote, cells), *entries]
+        else:
+            cells = _arff_cells(line)
+        if len(cells) != len(attributes):
+            raise ValueError(f"row {row} has {len(cells)} values for {len(attributes)} attributes")
+        records.append(cells)
+        rows.append(row)
+    if not records:
+        raise ValueError("there are no rows of data")
+    names = [tidy(_unquote(name)) for name, _ in attributes]
+    return Grid(columns_of(records), np.array(rows), names, frozenset(nominal))
+
+
+def _arff_cells(line: str) -> list[str]:
+    if not re.search("['\"%}\t]", line) and "," in line:
+        return line.removesuffix(",").split(",")
+    cells = re.findall(rf"{_ARFF_VALUE}|%.*|[^,\s}}][^,\t%}}]*", line)
+    return [_unquote(cell) for cell in cells if not cell.startswith("%")] or [""]
+
+
+def _unquote(value: str) -> str:
+    return re.sub(r"\\(.)", r"\1", value[1:-1]) if re.fullmatch(_ARFF_VALUE, value) else value

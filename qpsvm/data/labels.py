@@ -1,0 +1,115 @@
+"""From a column of labels to y, and from many classes to two."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qpsvm.data.categories import Coded, as_number, match, settle_spellings
+from qpsvm.data.dataset import Dataset, Label, Schema
+from qpsvm.data.options import Options, option
+from qpsvm.data.words import count, listing, quote
+
+
+def learn_labels(
+    coded: Coded, rows: np.ndarray, schema: Schema, options: Options
+) -> tuple[np.ndarray, Schema]:
+    """The labels of a training file, and the schema with their classes and spellings."""
+    if len(coded.values) > max(20, len(rows) // 2):
+        raise ValueError(
+            f"the labels take {len(coded.values):,} values in {len(rows):,} rows, "
+            "so they are measurements or names and not classes"
+        )
+    if all(as_number(value) is not None for value in coded.values):
+        coded = coded.merged(as_number)
+        classes = np.array([as_number(value) for value in coded.values])
+    else:
+        coded = settle_spellings(coded, "the labels", rows, options)
+        classes = np.array(coded.values)
+    order = np.argsort(classes)
+    spellings = tuple(coded.values[i] for i in order)
+    schema = replace(schema, classes=tuple(classes[order].tolist()), spellings=spellings)
+    return classes[coded.codes], schema
+
+
+def known_labels(coded: Coded, schema: Schema, notes: list[str]) -> np.ndarray:
+    """The labels of a file for prediction, as the training file's classes where they match."""
+    numeric = not any(isinstance(label, str) for label in schema.classes)
+    classes: list[Label] = []
+    unseen = []
+    for value, i in zip(coded.values, match(coded.values, schema.classes), strict=True):
+        number = as_number(value) if numeric else None
+        if i < 0 and numeric and number is None and schema.classes:
+            raise ValueError(f"the label {quote(value)} is text, but the model's are numbers")
+        if i < 0:
+            unseen.append(quote(value))
+        classes.append(schema.classes[i] if i >= 0 else value if number is None else number)
+    if unseen and schema.classes:
+        notes.append(f"labels not seen in training: {listing(unseen)}")
+    return np.array(classes)[coded.codes]
+
+
+def complete_rows(
+    missing: dict[str, np.ndarray], rows: np.ndarray, options: Options, notes: list[str]
+) -> np.ndarray:
+    """The mask of rows to use, given each column's mask of missing values."""
+    incomplete = np.zeros(len(rows), dtype=bool)
+    for mask in missing.values():
+        incomplete |= mask
+    if incomplete.any():
+        first, n = np.argmax(incomplete), int(incomplete.sum())
+        column = next(name for name, mask in missing.items() if mask[first])
+        problem = f"row {rows[first]} has no value for {column}"
+        if n == len(rows):
+            raise ValueError(f"{problem}, and no row is complete")
+        if not options.drop_missing:
+            raise ValueError(
+                f"{problem}; {option('drop_missing')} leaves out such rows ({n:,} of {len(rows):,})"
+            )
+        places = listing(map(str, rows[incomplete]), most=5)
+        notes.append(f"left out {count(n, 'row')} with missing values ({places})")
+    return ~incomplete
+
+
+def two_classes(
+    data: Dataset, positive: Label | None = None, negative: Label | None = None
+) -> Dataset:
+    """One class against another, or against the rest if only one is named.
+
+    Classes are named as the file spells them. The result's y is +1 and -1, and its schema spells
+    those as the two sides. With neither named, data of two classes come back unchanged.
+    """
+    if data.y is None:
+        raise ValueError(f"{data.name} has no labels")
+    classes = np.unique(data.y).tolist()
+    spelled = data.schema.spell(classes)
+    choices = listing(map(quote, spelled), most=30)
+    if positive is None and negative is None:
+        if len(classes) == 2:
+            return data
+        raise ValueError(
+            f"{data.name} has {count(len(classes), 'class')} ({choices}): set one against the "
+            f"rest with {option('positive', '...')}, or against another by adding "
+            f"{option('negative', '...')}"
+        )
+
+    def side(label: Label | None, other: Label | None) -> tuple[np.ndarray, str]:
+        if label is None:
+            mask, name = side(other, None)
+            rest = [spelling for spelling in spelled if spelling != name]
+            return ~mask, rest[0] if len(rest) == 1 else f"not {name}"
+        (i,) = match([str(label)], spelled)
+        if i < 0:
+            raise ValueError(f"{data.name} has no class {quote(label)}; it has {choices}")
+        return data.y == classes[i], spelled[i]
+
+    (plus, plus_name), (minus, minus_name) = side(positive, negative), side(negative, positive)
+    if (plus & minus).any() or not (plus.any() and minus.any()):
+        raise ValueError("the positive and the negative class must be two different classes")
+    used = np.flatnonzero(plus | minus)
+    return replace(
+        data,
+        X=data.X[used],
+        y=np.where(plus[used], 1, -1),
+        rows=data.rows[used],
+        schema=replace(data.schema, classes=(-1, 1), spellings=(minus_name, plus_name)),
+    )

@@ -1,0 +1,133 @@
+"""`read_data`: one entry point for every kind of data file."""
+
+import io
+import os
+import re
+import zipfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from qpsvm.data import matrices
+from qpsvm.data.dataset import Dataset, Schema
+from qpsvm.data.options import Options, one_or_many
+from qpsvm.data.source import check_size, decode, read_bytes
+from qpsvm.data.words import listing, quote
+
+Columns = str | int | Iterable[str | int]
+
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+def read_data(
+    path: str | os.PathLike[str],
+    label: str | int | None = None,
+    *,
+    encoding: str | None = None,
+    drop: Columns = (),
+    keep: Columns = (),
+    categorical: Columns = (),
+    drop_missing: bool = False,
+    merge_case: bool = False,
+    keep_case: bool = False,
+    header: bool | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    index_base: int | None = None,
+    schema: Schema | None = None,
+) -> Dataset:
+    """Read LIBSVM text, a delimited table, ARFF, a workbook, Parquet or `.npz`.
+
+    The format and any gzip, bzip2 or xz compression are told from the content. Columns and
+    sheets are given by name, or by position from 1.
+
+    Parameters
+    ----------
+    label : the label column. By default the last.
+    encoding : the text's encoding, in place of the guess.
+    drop : columns to leave out.
+    keep : columns to use although they look like an index, an identifier or dates.
+    categorical : columns to one-hot encode although they hold numbers.
+    drop_missing : leave out the rows that lack a number or a label.
+    merge_case, keep_case : whether "Yes" and "yes" are one value, or two.
+    header : whether the table has a row of names, in place of the guess.
+    decimal : "." or ",", in place of the guess.
+    sheet : a workbook's sheet. By default the largest.
+    index_base : a LIBSVM file's first feature index, 0 or 1.
+    schema : a training file's `Dataset.schema`, to read this file the same way. Labels are then
+        optional.
+
+    Raises
+    ------
+    ValueError
+        If the file is unreadable, ambiguous or past a limit. The message is one line.
+    """
+    options = Options(
+        label=label,
+        encoding=encoding,
+        drop=one_or_many(drop),
+        keep=one_or_many(keep),
+        categorical=one_or_many(categorical),
+        drop_missing=drop_missing,
+        merge_case=merge_case,
+        keep_case=keep_case,
+        header=header,
+        decimal=decimal,
+        sheet=sheet,
+        index_base=index_base,
+        schema=schema,
+    )
+    notes: list[str] = []
+    try:
+        data = _read(read_bytes(Path(path)), options, notes)
+    except ValueError as error:
+        guess = "".join(f" ({note})" for note in notes if note.startswith(("encoding", "sheet")))
+        raise ValueError(f"{os.fspath(path)}: {error}{guess}") from error
+    return replace(data, name=Path(path).name, notes=tuple(notes))
+
+
+def _read(content: bytes, options: Options, notes: list[str]) -> Dataset:
+    members = _zip_members(content)
+    workbook = content.startswith(_OLD_EXCEL) or bool({"[Content_Types].xml", "mimetype"} & members)
+    parquet = content.startswith(b"PAR1") and b"\0" in content[-8:]
+    text = ""
+    if options.sheet is not None and not workbook:
+        raise ValueError("a sheet was named, but this is not a workbook")
+    if members and not workbook:
+        if not all(name.endswith(".npy") for name in members):
+            raise ValueError(
+                f"unpack this zip archive first: {listing(map(quote, sorted(members)))}"
+            )
+        return matrices.read_npz(content, options, notes)
+    if not (workbook or parquet):
+        text = decode(content, options.encoding, notes).removeprefix("\ufeff")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if matrices.is_libsvm(text, options.schema):
+            return matrices.read_libsvm(text, options, notes)
+
+    # These load Arrow, which LIBSVM text should not wait for.
+    from qpsvm.data import delimited, grid, tables, workbooks
+
+    if parquet:
+        cells = workbooks.read_parquet(content, notes)
+    elif workbook:
+        columns = workbooks.read_workbook(content, options.sheet, notes)
+        cells = grid.find_table(columns, options, notes)
+    elif re.match(r"(?i)(\s|%.*\n)*+@relation", text):
+        cells = delimited.read_arff(text)
+    else:
+        cells = grid.find_table(delimited.read_delimited(text), options, notes)
+    return tables.read_table(cells, options, notes)
+
+
+def _zip_members(content: bytes) -> set[str]:
+    """The names in a zip archive, which workbooks and .npz files are. None for anything else."""
+    if not content.startswith(b"PK\x03\x04"):
+        return set()
+    try:
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    except (zipfile.BadZipFile, NotImplementedError) as error:
+        raise ValueError("the workbook or archive is damaged or cut short") from error
+    check_size(sum(member.file_size for member in members))
+    return {member.filename for member in members}

@@ -1,0 +1,83 @@
+"""Cells from binary tables: workbooks and Parquet."""
+
+import io
+
+import numpy as np
+import pyarrow as pa
+
+from qpsvm.data.categories import match
+from qpsvm.data.grid import Grid, check_width, columns_of
+from qpsvm.data.options import option
+from qpsvm.data.source import check_size
+from qpsvm.data.words import listing, quote, tidy
+
+
+def read_workbook(
+    content: bytes, sheet: str | int | None, notes: list[str]
+) -> list[pa.ChunkedArray]:
+    """The chosen sheet, or else the visible one with the most cells, as columns of strings."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = book.sheet_names
+        if sheet is None:
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        else:
+            shown = [_sheet_name(sheet, names)]
+        chosen = max(map(book.get_sheet_by_name, shown), key=lambda s: s.height * s.width)
+        records = chosen.to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise ValueError(f"cannot read the workbook: {error}") from error
+    if len(shown) > 1:
+        others = listing(quote(name) for name in shown if name != chosen.name)
+        notes.append(f"sheet {quote(chosen.name)}, not {others} (see {option('sheet', '...')})")
+    return columns_of([[_cell_text(cell) for cell in record] for record in records])
+
+
+def _sheet_name(sheet: str | int, names: list[str]) -> str:
+    if isinstance(sheet, str) and (i := match([sheet], names)[0]) >= 0:
+        return names[i]
+    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
+        return names[int(sheet) - 1]
+    raise ValueError(f"there is no sheet {quote(sheet)}, only {listing(map(quote, names))}")
+
+
+def _cell_text(cell: object) -> str:
+    # A double's shortest spelling reads back as the same double.
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def read_parquet(content: bytes, notes: list[str]) -> Grid:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.py_buffer(content))
+        check_width(file.metadata.num_columns)
+        check_size(8 * file.metadata.num_rows * file.metadata.num_columns)
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"cannot read the Parquet file: {error}") from error
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    if index := [name for name in index if name in table.column_names]:
+        notes.append(f"left out {listing(map(quote, index))} (saved index)")
+        table = table.drop_columns(index)
+    if not (table.num_rows and table.num_columns):
+        raise ValueError("there are no rows of data")
+    names = [tidy(name) for name in table.column_names]
+    columns = list(map(_numbers_or_text, table.columns, names))
+    return Grid(columns, np.arange(1, table.num_rows + 1), names)
+
+
+def _numbers_or_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return column
+    try:
+        text = column.cast(pa.string())
+    except pa.ArrowException as error:
+        raise ValueError(
+            f"column {quote(name)} holds {column.type}, not numbers or text"
+        ) from error
+    if pa.types.is_boolean(column.type):
+        text = pa.compute.utf8_capitalize(text)  # as pandas writes them to a CSV
+    return text.fill_null("")
