@@ -31,13 +31,13 @@ class Coded:
         """With a new name for each value. Values that get the same name merge."""
         numbering: dict[str, int] = {}
         codes = [numbering.setdefault(name, len(numbering)) for name in names]
-        return Coded(list(numbering), np.array(codes, dtype=np.intp)[self.codes])
+        merges = len(numbering) < len(codes)
+        return Coded(list(numbering), np.array(codes)[self.codes] if merges else self.codes)
 
     def merged(self, key: Callable[[str], object]) -> "Coded":
         """With values of equal key under their commonest spelling."""
-        sizes = np.bincount(self.codes, minlength=len(self.values))
         spellings: dict[object, Counter[str]] = defaultdict(Counter)
-        for value, size in zip(self.values, sizes, strict=True):
+        for value, size in zip(self.values, self.sizes, strict=True):
             spellings[key(value)][value] = size
         return self.renamed(spellings[key(value)].most_common(1)[0][0] for value in self.values)
 
@@ -47,6 +47,10 @@ class Coded:
         present = np.bincount(codes, minlength=len(self.values)) > 0
         values = [value for value, stays in zip(self.values, present, strict=True) if stays]
         return Coded(values, (np.cumsum(present) - 1)[codes])
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.values))
 
     @property
     def missing(self) -> np.ndarray:
@@ -76,7 +80,7 @@ def match(values: Sequence[str], known: Sequence[Label]) -> list[int]:
     """Each value's index among the known ones, or -1. The closest spelling counts."""
     found = [-1] * len(values)
     for key in (str, fold, as_number):
-        keys = [key(str(value)) for value in known]
+        keys: list[object] = [key(str(value)) for value in known]
         repeats = Counter(keys)
         index = {k: i for i, k in enumerate(keys) if k is not None and repeats[k] == 1}
         found = [i if i >= 0 else index.get(key(v), -1) for i, v in zip(found, values, strict=True)]

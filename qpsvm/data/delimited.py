@@ -1,10 +1,9 @@
 """Cells from text: delimited tables and ARFF."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -13,60 +12,61 @@ import pyarrow.csv
 
 from qpsvm.data.grid import Grid, columns_of
 from qpsvm.data.numbers import is_number
+from qpsvm.data.source import Content
 from qpsvm.data.words import tidy
 
 _HEAD = 100  # rows that may differ in width without slowing the reading
-_LINE = re.compile(r".*\n|.+")
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|.+")
 _ARFF_VALUE = r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*\""""
 _ATTRIBUTE = re.compile(rf"(?im)^\s*@attribute\s+({_ARFF_VALUE}|[^\s{{]+)\s*(\S.*)")
 
 
-def read_delimited(text: str) -> list[pa.ChunkedArray]:
-    """Every row of the text, empty ones too, as columns of strings."""
-    if text.startswith("```"):  # pasted with its code fence
-        text = re.sub(r"(?m)^```\w*$", "", text)
-    if declared := re.match(r'"?sep=(.)"?\n', text):  # a line for Excel
-        separator, text = declared[1], text[declared.end() - 1 :]
+def read_delimited(text: Content) -> list[pa.ChunkedArray]:
+    """Every row of UTF-8 text, empty ones too, as columns of strings."""
+    if text[:3] == b"```":  # pasted with its code fence
+        text = re.sub(rb"(?m)^```\w*", b"", text)
+    if declared := re.match(rb'"?sep=([\t-~])"?(?=[\r\n])', text):  # a line for Excel
+        separator, text = declared[1].decode(), text[declared.end() :]
     else:
-        separator = _find_separator([line[0] for line in islice(_LINE.finditer(text), _HEAD)])
+        separator = _find_separator(list(islice(_lines(text), _HEAD)))
     if separator == " ":
-        text = "\n".join(map(_single_spaced, text.split("\n")))
-
-    quoted = '"' in text
-    unbalanced = quoted and text.count('"') % 2 == 1
-    if not (unbalanced or (quoted and separator != " " and f'{separator} "' in text)):
-        try:
-            return _read_regular(text, separator, quoted)
-        except pa.ArrowInvalid:  # rows of several widths
-            pass
-    return columns_of(_records(io.StringIO(text), separator, strict=unbalanced))
-
-
-def _read_regular(text: str, separator: str, quoted: bool) -> list[pa.ChunkedArray]:
-    """The fast way, for a table whose rows are equally wide after the first few."""
-    end = 0
-
-    def lines() -> Iterable[str]:
-        nonlocal end
-        for line in _LINE.finditer(text):
-            end = line.end()
-            yield line[0]
-
-    head = _records(lines(), separator, most=_HEAD)
-    columns = columns_of(head)
-    if end == len(text) or not columns:
+        text = "\n".join(map(_single_spaced, _lines(text))).encode()
+    if columns := _read_regular(text, separator):
         return columns
-    names = [str(j) for j in range(max(map(len, head[_HEAD // 2 :])) or 1)]
-    body = pyarrow.csv.read_csv(
-        pa.py_buffer(text.encode())[len(text[:end].encode()) :],
-        pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, min(4 * end, 2**30))),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-        ),
-    )
+    unpaired = text[:].count(b'"') % 2 == 1
+    return columns_of(_records(_lines(text), separator, strict=unpaired))
+
+
+def _lines(text: Content) -> Iterator[str]:
+    return (line[0].decode() for line in _LINE.finditer(text))
+
+
+def _read_regular(text: Content, separator: str) -> list[pa.ChunkedArray] | None:
+    """The fast way, if the rows after the first few are equally wide and plainly quoted."""
+    lines = _LINE.finditer(text)
+    head = _records((line[0].decode() for line in lines), separator, most=_HEAD)
+    if (following := next(lines, None)) is None or not any(head[_HEAD // 2 :]):
+        return None
+    end = following.start()
+    quoted = text.find(b'"', end) >= 0
+    padded = quoted and separator != " " and text.find(f'{separator} "'.encode(), end) >= 0
+    if padded or text[: None if quoted else end].count(b'"') % 2:
+        return None
+    columns = columns_of(head)
+    names = [str(j) for j in range(max(map(len, head[_HEAD // 2 :])))]
+    try:
+        body = pyarrow.csv.read_csv(
+            pa.py_buffer(text)[end:],
+            pyarrow.csv.ReadOptions(column_names=names, block_size=min(2**22 + 4 * end, 2**30)),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
     absent = pa.chunked_array([pa.nulls(len(body), pa.string())])
     rest = body.columns + [absent] * (len(columns) - len(names))
     return [pa.chunked_array(a.chunks + b.chunks) for a, b in zip(columns, rest, strict=True)]
@@ -113,8 +113,9 @@ def _find_separator(lines: list[str]) -> str:
     return max("\t;| ,", key=regularity)
 
 
-def read_arff(text: str) -> Grid:
+def read_arff(content: bytes) -> Grid:
     # SciPy's reader refuses strings, sparse rows and all values beyond ASCII.
+    text = b"\n".join(content.splitlines()).decode()
     data = re.search(r"(?im)^[ \t]*@data\b.*", text)
     if data is None:
         raise ValueError("the ARFF file has no @data line")

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 
 import numpy as np
@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from qpsvm.data.categories import Coded, as_number
 from qpsvm.data.numbers import is_missing, is_number, is_text
 from qpsvm.data.options import Options
-from qpsvm.data.words import count, fold, listing, quote, tidy
+from qpsvm.data.words import MISSING, count, fold, listing, quote, tidy
 
 MAX_COLUMNS = 200_000
+LABEL_NAMES = frozenset({"class", "label", "labels", "target", "y", "outcome", "category"})
 _HEAD = 60
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean|合计|总计|合計|итого):?")
 
@@ -28,6 +29,7 @@ class Grid:
     rows: np.ndarray
     header: list[str] | None = None
     nominal: frozenset[int] = frozenset()  # columns that the file declares to be categories
+    _coded: dict[int, Coded] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -42,8 +44,11 @@ class Grid:
         return names
 
     def coded(self, j: int) -> Coded:
-        cells = self.columns[j].cast(pa.string()).fill_null("").dictionary_encode().combine_chunks()
-        return Coded(cells.dictionary.to_pylist(), cells.indices.to_numpy()).tidied()
+        if j not in self._coded:
+            cells = pc.dictionary_encode(self.columns[j], null_encoding="encode").combine_chunks()
+            values = cells.dictionary.cast(pa.string()).fill_null("").to_pylist()
+            self._coded[j] = Coded(values, cells.indices.to_numpy()).tidied()
+        return self._coded[j]
 
     def is_empty(self, j: int) -> bool:
         column = self.columns[j]
@@ -71,6 +76,9 @@ def find_table(columns: list[pa.ChunkedArray], options: Options, notes: list[str
     if top:
         notes.append(f"left out {count(top, 'row')} above the table")
     start, stop = top + has_header, len(rows)
+    if has_header and len(head) > start + 1 and _is_units(head[start], head[start + 1 :]):
+        notes.append(f"left out row {rows[start]} (units)")
+        start += 1
     if start == stop:
         raise ValueError("there is a header but no rows of data")
     header = [column[top].as_py() for column in columns] if has_header else None
@@ -174,7 +182,11 @@ def _is_header(row: list[str], below: list[list[str]], options: Options) -> bool
     return bool(label_like) or (in_order and len(numbers) > 3 and bool(names or any(alone)))
 
 
-LABEL_NAMES = frozenset({"class", "label", "labels", "target", "y", "outcome", "category"})
+def _is_units(row: list[str], below: list[list[str]]) -> bool:
+    """Whether the row holds nothing but dashes, and words above numbers."""
+    words = [j for j, cell in enumerate(row) if cell.strip("-:")]
+    misplaced = all(is_number(other[j]) for j in words for other in below if other[j])
+    return misplaced and not any(is_number(row[j]) or row[j] in MISSING for j in words)
 
 
 def _ends_in_totals(columns: list[pa.ChunkedArray]) -> bool:

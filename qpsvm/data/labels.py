@@ -19,7 +19,12 @@ def learn_labels(
             f"the labels take {len(coded.values):,} values in {len(rows):,} rows, "
             "so they are measurements or names and not classes"
         )
-    if all(as_number(value) is not None for value in coded.values):
+    words = [value for value in coded.values if as_number(value) is None]
+    odd_one = len(words) == 1 and coded.sizes[coded.values.index(words[0])] == 1
+    if odd_one and len(coded.values) > 2:
+        row = rows[coded.first_row(words[0])]
+        raise ValueError(f"row {row}: the label {quote(words[0])} is the only one not a number")
+    if not words:
         coded = coded.merged(as_number)
         classes = np.array([as_number(value) for value in coded.values])
     else:

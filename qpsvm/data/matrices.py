@@ -2,7 +2,6 @@
 
 import io
 import re
-from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -15,22 +14,25 @@ from qpsvm.data.words import count, listing, quote
 
 MAX_FEATURES = 60_000_000
 _TOO_WIDE = f"a feature index is past the limit of {MAX_FEATURES:,}"
-_PAIRS = re.compile(r"\s*([^\s:]+\s+)?(qid:\S+\s*|\d+:[^\s,;:]*(\s+|$)){1,3}(?=\d+:|$)")
+_PAIR = r"(qid:\S+|\d+:[^\s,;:]*(,\d+)?)"
+_ROW_START = re.compile(rf"([+-]?[^\s:;/-]+\s+)?{_PAIR}($|\s+[^\s:]+:)")
 _ARRAY_NAMES = [("x", "y"), ("data", "target"), ("features", "labels"), ("arr_0", "arr_1")]
 
 
-def is_libsvm(text: str, schema: Schema | None) -> bool:
+def is_libsvm(start: bytes, schema: Schema | None) -> bool:
     """Whether most of the first lines that hold more than a label hold index:value pairs."""
-    found = re.finditer(r"(?m)^[^#\n]*[^#\s][ \t,;|:]+[^#\s][^#\n]*", text[:1_000_000])
-    lines = [line.group() for line in islice(found, 50)]
+    lines = start.decode(errors="ignore").splitlines()
+    lines = [line.partition("#")[0].strip() for line in lines]
+    lines = [line for line in lines if re.search(r"[\s,;|:]", line)][:50]
     if not lines:  # bare labels, or a table of one column
         return schema is not None and schema.index_base is not None and schema.n_features > 1
-    return 2 * sum(bool(_PAIRS.match(line)) for line in lines) > len(lines)
+    return 2 * sum(bool(_ROW_START.match(line)) for line in lines) >= len(lines)
 
 
-def read_libsvm(text: str, options: Options, notes: list[str]) -> Dataset:
+def read_libsvm(text: bytes, options: Options, notes: list[str]) -> Dataset:
+    # Labels are kept from the parser, which would forget their spelling and refuse text.
     places, labels, pairs = [], [], []
-    for place, line in enumerate(text.split("\n"), 1):
+    for place, line in enumerate(map(bytes.decode, text.splitlines()), 1):
         if fields := line.partition("#")[0].split(None, 1):
             unlabelled = ":" in fields[0]
             places.append(place)

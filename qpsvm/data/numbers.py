@@ -15,9 +15,8 @@ _NO_NUMBER = MISSING | {"-", "--", ".", "None", "none", "na", "NAN", "missing", 
 
 
 def _grammar(mark: str, group: str) -> str:
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '\u2019][0-9]{{3}})+)"
-    grammar = rf"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
-    return grammar.replace(r"\u2019", "\u2019")  # Arrow's regular expressions lack the escape
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '\u2019][0-9]{{3}})+)"
+    return f"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
 _OTHER = {".": ",", ",": "."}
@@ -108,7 +107,7 @@ def _parse_by_grammar(cells: pa.ChunkedArray, mark: str) -> np.ndarray:
     valid = pc.match_substring_regex(cells, f"^(?:{_GRAMMAR[mark]})$")
     bare = pc.replace_substring_regex(cells, f"[{_OTHER[mark]} '\u2019]", "")
     readable = pc.if_else(valid, pc.replace_substring(bare, ",", "."), "inf")
-    return np.array(readable.cast(pa.float64()))
+    return np.asarray(readable.cast(pa.float64())).copy()
 
 
 def _cast(cells: pa.ChunkedArray) -> np.ndarray | None:

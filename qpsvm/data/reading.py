@@ -11,7 +11,7 @@ from pathlib import Path
 from qpsvm.data import matrices
 from qpsvm.data.dataset import Dataset, Schema
 from qpsvm.data.options import Options, one_or_many
-from qpsvm.data.source import check_size, decode, read_bytes
+from qpsvm.data.source import Content, as_utf8, check_size, read_bytes
 from qpsvm.data.words import listing, quote
 
 Columns = str | int | Iterable[str | int]
@@ -86,11 +86,10 @@ def read_data(
     return replace(data, name=Path(path).name, notes=tuple(notes))
 
 
-def _read(content: bytes, options: Options, notes: list[str]) -> Dataset:
+def _read(content: Content, options: Options, notes: list[str]) -> Dataset:
     members = _zip_members(content)
-    workbook = content.startswith(_OLD_EXCEL) or bool({"[Content_Types].xml", "mimetype"} & members)
-    parquet = content.startswith(b"PAR1") and b"\0" in content[-8:]
-    text = ""
+    workbook = content[:4] == _OLD_EXCEL or bool({"[Content_Types].xml", "mimetype"} & members)
+    parquet = content[:4] == b"PAR1" and b"\0" in content[:1000]  # and not a column's name
     if options.sheet is not None and not workbook:
         raise ValueError("a sheet was named, but this is not a workbook")
     if members and not workbook:
@@ -98,32 +97,30 @@ def _read(content: bytes, options: Options, notes: list[str]) -> Dataset:
             raise ValueError(
                 f"unpack this zip archive first: {listing(map(quote, sorted(members)))}"
             )
-        return matrices.read_npz(content, options, notes)
+        return matrices.read_npz(content[:], options, notes)
     if not (workbook or parquet):
-        text = decode(content, options.encoding, notes).removeprefix("\ufeff")
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if matrices.is_libsvm(text, options.schema):
-            return matrices.read_libsvm(text, options, notes)
+        content = as_utf8(content, options.encoding, notes)
+        if matrices.is_libsvm(content[:250_000], options.schema):
+            return matrices.read_libsvm(content[:], options, notes)
 
     # These load Arrow, which LIBSVM text should not wait for.
     from qpsvm.data import delimited, grid, tables, workbooks
 
     if parquet:
-        cells = workbooks.read_parquet(content, notes)
+        cells = workbooks.read_parquet(content[:], notes)
     elif workbook:
-        columns = workbooks.read_workbook(content, options.sheet, notes)
+        columns = workbooks.read_workbook(content[:], options.sheet, notes)
         cells = grid.find_table(columns, options, notes)
-    elif re.match(r"(?i)(\s|%.*\n)*+@relation", text):
-        cells = delimited.read_arff(text)
+    elif re.match(rb"(?i)(\s|%[^\r\n]*)*+@relation", content):
+        cells = delimited.read_arff(content[:])
     else:
-        cells = grid.find_table(delimited.read_delimited(text), options, notes)
+        cells = grid.find_table(delimited.read_delimited(content), options, notes)
     return tables.read_table(cells, options, notes)
 
 
-def _zip_members(content: bytes) -> set[str]:
-    """The names in a zip archive, which workbooks and .npz files are. None for anything else."""
-    if not content.startswith(b"PK\x03\x04"):
+def _zip_members(content: Content) -> set[str]:
+    """The names in a zip archive, which workbooks and .npz files are, or else no names."""
+    if content[:4] != b"PK\x03\x04":
         return set()
     try:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()

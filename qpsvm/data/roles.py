@@ -9,7 +9,7 @@ import numpy as np
 from qpsvm.data.categories import as_number, match
 from qpsvm.data.dataset import Column, Schema
 from qpsvm.data.grid import LABEL_NAMES, Grid
-from qpsvm.data.numbers import is_numeric, sample
+from qpsvm.data.numbers import SAMPLE, is_numeric, sample
 from qpsvm.data.options import Options, option
 from qpsvm.data.words import count, fold, listing, quote, tidy
 
@@ -66,9 +66,11 @@ def training_roles(grid: Grid, options: Options, notes: list[str]) -> Roles:
         label = _default_label(grid, rest, left_out, notes)
 
     rest = [j for j in rest if j != label]
-    text = {j for j in rest if j in forced | grid.nominal or not is_numeric(grid.columns[j])}
+    forced |= grid.nominal
+    keep |= forced
+    text = {j for j in rest if j in forced or not is_numeric(grid.columns[j])}
     for j in rest:
-        if j not in keep | forced and (reason := _why_no_feature(grid, j, j in text)):
+        if j not in keep and (reason := _why_no_feature(grid, j, j in text)):
             left_out[j] = reason
     reasons = listing(f"{quote(names[j])} ({left_out[j]})" for j in sorted(left_out))
     if left_out:
@@ -107,8 +109,8 @@ def _default_label(grid: Grid, rest: list[int], left_out: dict[int, str], notes:
 
 def _why_no_label(grid: Grid, j: int) -> str | None:
     most = max(10, 2 * len(grid.rows) ** 0.5)
-    if (n := len(grid.columns[j].unique())) > 4 * most:  # too many to be spellings of a few
-        return f"has {n:,} different values"
+    if len(grid.columns[j][: int(8 * most)].unique()) > 4 * most:  # spare the full count
+        return f"has more than {int(most):,} different values"
     values = [value for value in grid.coded(j).values if value]
     fractions = any(isinstance(as_number(value), float) for value in values)
     if len(values) < 2:
@@ -121,14 +123,14 @@ def _why_no_label(grid: Grid, j: int) -> str | None:
 def _why_no_feature(grid: Grid, j: int, is_text: bool) -> str | None:
     column, n = grid.columns[j], len(grid.rows)
     name = grid.header[j] if grid.header else None
-    if j in grid.nominal:
-        return None
-    if is_text and 2 * sum(bool(_DATE.fullmatch(c.strip())) for c in sample(column)) > min(n, 200):
+    if is_text and 2 * sum(bool(_DATE.fullmatch(c.strip())) for c in sample(column)) > min(
+        n, SAMPLE
+    ):
         return "dates"
     as_index = name is not None and (bool(_INDEX_NAME.fullmatch(name)) or (j == 0 and not name))
     as_identifier = name is not None and bool(_ID_NAME.fullmatch(name))
     if as_index or as_identifier or (is_text and n >= 10):
-        start = column[:200].cast("string").to_pylist()
+        start = column[:SAMPLE].cast("string").to_pylist()
         whole = is_text or all(isinstance(as_number(cell or "0"), int) for cell in start)
         if whole and (fold(name or "") == "id" or len(column.unique()) > 0.9 * n):
             return "saved index" if as_index else "identifier"

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import mmap
 import re
 import zlib
 from collections.abc import Callable
@@ -11,11 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import chardet
+import numpy as np
 
 from qpsvm.data.options import option
 
+Content = bytes | mmap.mmap  # `content[:]` is bytes either way
+
 MAX_BYTES = 4 * 2**30
 _BLOCK = 2**26
+_EXAMINED = 2**23
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
@@ -28,11 +33,14 @@ def check_size(size: int) -> None:
         raise ValueError(f"the data are larger than the limit of {MAX_BYTES / 2**30:g} GiB")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> Content:
     """The file's content, decompressed if its first bytes say so."""
     try:
-        check_size(path.stat().st_size)
-        content = path.read_bytes()
+        check_size(size := path.stat().st_size)
+        with path.open("rb") as file:
+            # Copying a large file into memory would take a fifth of the whole reading time.
+            large = size > _EXAMINED
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
     except OSError as error:
         raise ValueError(f"cannot read the file: {error.strerror}") from error
     for signature, decompressor in _DECOMPRESSORS.items():
@@ -52,15 +60,19 @@ def _decompress(stream: io.BufferedIOBase) -> bytes:
     return content.getvalue()
 
 
-def decode(content: bytes, encoding: str | None, notes: list[str]) -> str:
-    name = encoding or chardet.detect(content, max_bytes=len(content) or 1)["encoding"]
+def as_utf8(content: Content, encoding: str | None, notes: list[str]) -> Content:
+    """The text in UTF-8, which the parsers read without a copy."""
+    name = encoding or chardet.detect(content[:_EXAMINED], max_bytes=_EXAMINED)["encoding"]
     advice = f"if it is text, name its encoding with {option('encoding', '...')}"
     if name is None:
         raise ValueError(f"this is not text, an Excel workbook, Parquet or .npz; {advice}")
     if not encoding and name.lower() not in ("ascii", "utf-8", "utf-8-sig"):
         notes.append(f"encoding guessed as {name}")
+    name = "utf-8" if name == "ascii" else name  # its superset, for the part not examined
+    if name == "utf-8" and np.frombuffer(content, np.uint8).max(initial=0) < 128:
+        return content
     try:
-        return content.decode(name)
+        return str(content, name).removeprefix("\ufeff").encode()
     except LookupError as error:
         raise ValueError(f"there is no encoding named {name!r}") from error
     except UnicodeDecodeError as error:

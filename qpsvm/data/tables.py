@@ -1,8 +1,10 @@
 """From a table's cells to X and y."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from qpsvm.data import numbers
@@ -97,7 +99,8 @@ def _numeric_columns(grid: Grid, indices: list[int], options: Options) -> dict[i
         marks = [options.decimal] * len(indices)
     else:
         marks = numbers.decimal_marks(columns, [names[j] for j in indices])
-    parsed = dict(zip(indices, map(numbers.parse, columns, marks), strict=True))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        parsed = dict(zip(indices, pool.map(numbers.parse, columns, marks), strict=True))
     for j, values in parsed.items():
         if (bad := np.isinf(values)).any():
             i = int(np.argmax(bad))
@@ -117,7 +120,7 @@ def _matrix(columns: list[Column], blocks: list[np.ndarray]) -> np.ndarray | spa
     starts = np.cumsum([0, *(len(column.categories) or 1 for column in columns)])
     n, d = len(blocks[0]), int(starts[-1])
     if not any(column.categories for column in columns):
-        return np.ascontiguousarray(np.array(blocks).T)
+        return np.array(blocks).T
     values, indices = np.empty((n, len(columns))), np.tile(starts[:-1], (n, 1))
     for k, (column, block) in enumerate(zip(columns, blocks, strict=True)):
         values[:, k] = block >= 0 if column.categories else block

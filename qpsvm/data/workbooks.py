@@ -1,6 +1,9 @@
 """Cells from binary tables: workbooks and Parquet."""
 
 import io
+import re
+import zipfile
+import zlib
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +14,8 @@ from qpsvm.data.options import option
 from qpsvm.data.source import check_size
 from qpsvm.data.words import listing, quote, tidy
 
+MAX_SHEET_CELLS = 100_000_000
+
 
 def read_workbook(
     content: bytes, sheet: str | int | None, notes: list[str]
@@ -19,6 +24,7 @@ def read_workbook(
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
+        _check_extent(content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = book.sheet_names
         if sheet is None:
@@ -27,12 +33,29 @@ def read_workbook(
             shown = [_sheet_name(sheet, names)]
         chosen = max(map(book.get_sheet_by_name, shown), key=lambda s: s.height * s.width)
         records = chosen.to_python(skip_empty_area=False)
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"cannot read the workbook: {error}") from error
     if len(shown) > 1:
         others = listing(quote(name) for name in shown if name != chosen.name)
         notes.append(f"sheet {quote(chosen.name)}, not {others} (see {option('sheet', '...')})")
     return columns_of([[_cell_text(cell) for cell in record] for record in records])
+
+
+def _check_extent(content: bytes) -> None:
+    """Calamine allocates the rectangle around a sheet's values, and aborts if it cannot."""
+    if not content.startswith(b"PK"):
+        return
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    for name in filter(re.compile(r"xl/worksheets/[^/]+xml").fullmatch, archive.namelist()):
+        sheet = archive.read(name)
+        cells = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', sheet) or [(b"A", b"1")]
+        letters = max({column for column, _ in cells}, key=lambda column: (len(column), column))
+        width = sum((letter - 64) * 26**k for k, letter in enumerate(reversed(letters)))
+        if width * (height := int(cells[-1][1])) > MAX_SHEET_CELLS:
+            raise ValueError(
+                f"a sheet's values reach column {letters.decode()} and row {height}, "
+                f"past the limit of {MAX_SHEET_CELLS:,} cells"
+            )
 
 
 def _sheet_name(sheet: str | int, names: list[str]) -> str:
