@@ -1,0 +1,39 @@
+"""Compare convex solvers on support vector machines, with a certificate for every answer.
+
+Every public name is listed here, and its module is imported when the name is first used.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULE_OF = {
+    "Problem": "core.problem",
+    "Status": "core.status",
+    "KernelCheck": "core.convexity",
+    "check_kernel": "core.convexity",
+    "repair_kernel": "core.convexity",
+    "limit_threads": "core.threads",
+    "Answer": "core.exchange",
+    "Request": "core.exchange",
+    "Certificate": "verifier.certificate",
+    "HullPoint": "verifier.certificate",
+    "verify": "verifier.bounds",
+    "Solution": "runs.solution",
+    "solve": "runs.solving",
+    "read_data": "data.reading",
+}
+
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'qpsvm' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"qpsvm.{_MODULE_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,60 @@
+"""Moving columns that lie far from the origin, which changes a linear SVM's intercept only."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.core.arrays import Floats, Indices, Matrix
+from qpsvm.core.points import Points, points_of, sample_of
+
+FAR = 100  # a column is far from the origin when its middle is this many times its spread
+
+
+@dataclass(frozen=True)
+class Centred:
+    """The data with `origin` taken off its `columns`."""
+
+    X: Matrix
+    columns: Indices
+    origin: Floats
+
+    @cached_property
+    def points(self) -> Points:
+        return points_of(self.X)
+
+    def to_centred(self, w: Floats, b: float) -> float:
+        """The intercept here of the model w.x + b in the user's coordinates, rounded once."""
+        return float(Fraction(b) + self.offset(w)) if len(self.columns) else b
+
+    def to_user(self, w: Floats, b: float) -> float:
+        return float(Fraction(b) - self.offset(w)) if len(self.columns) else b
+
+    def offset(self, w: Floats) -> Fraction:
+        """w . origin, exactly."""
+        pairs = zip(w[self.columns], self.origin, strict=True)
+        return sum((Fraction(weight) * Fraction(start) for weight, start in pairs), Fraction())
+
+
+def centred(X: Matrix) -> Centred:
+    sample, candidates = sample_of(X), np.arange(X.shape[1])
+    if not isinstance(sample, np.ndarray):
+        stored, counts = np.unique(sample.indices, return_counts=True)
+        candidates = stored[2 * counts > sample.shape[0]]
+        sample = sample[:, candidates].toarray()
+    ordered = np.sort(sample, axis=0)
+    least, low, middle, high, most = ordered[np.arange(5) * (len(ordered) - 1) // 4]
+    far = np.abs(middle) > FAR * np.where(high > low, high - low, most - least)
+    columns, origin = candidates[far], middle[far]
+    return Centred(shifted(X, columns, origin), columns, origin)
+
+
+def shifted(X: Matrix, columns: Indices, origin: Floats) -> Matrix:
+    if len(columns) == 0:
+        return X
+    shift = sparse.csr_array((origin, columns, [0, len(columns)]), shape=(1, X.shape[1]))
+    if isinstance(X, np.ndarray):
+        return X - shift.toarray()
+    return X - shift[np.zeros(X.shape[0], np.intp)]

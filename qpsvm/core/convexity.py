@@ -1,0 +1,183 @@
+"""Is it a kernel? The dual is convex only if the Gram matrix is, on sum(alpha * y) = 0."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qpsvm.core import inputs
+from qpsvm.core.arrays import Floats, Indices, dense, read_only
+from qpsvm.core.compiled import compiled
+from qpsvm.core.data_gram import gram_of
+from qpsvm.core.gram import StoredGram
+from qpsvm.core.kernels import make_kernel
+from qpsvm.core.threads import parallel_map
+
+CHECK_LIMIT = 10_000  # rows; the check is cubic
+DOUBLE, SINGLE = (16 * float(np.finfo(real).eps) for real in (np.float64, np.float32))
+
+
+@dataclass(frozen=True)
+class KernelCheck:
+    """What `check_kernel` found.
+
+    `least_eigenvalue` is the least value of c'Kc over unit vectors c that sum to zero, and
+    `witness` is such a c where the value is below `-tolerance`, the level of rounding.
+    """
+
+    symmetric: bool
+    asymmetry: float
+    least_eigenvalue: float
+    tolerance: float
+    witness: Floats | None
+
+    @property
+    def positive_semidefinite(self) -> bool:
+        return self.symmetric and self.witness is None
+
+    def __bool__(self) -> bool:
+        return self.positive_semidefinite
+
+
+def check_kernel(
+    X: Any, kernel: Any = "precomputed", gamma: Any = "scale", degree: int = 3, coef0: float = 0.0
+) -> KernelCheck:
+    """Check a Gram matrix, or a kernel on the rows of X, for use in an SVM."""
+    X = inputs.matrix(X)
+    refuse_past_limit(X.shape[0])
+    settled = make_kernel(kernel, gamma, degree, coef0, X)
+    K = _square(X) if settled.name == "precomputed" else gram_of(settled, X).block()
+    largest, asymmetry = _extremes(K)
+    rounding = _precision(K) * largest
+    least, vector = _least_eigenpair((K + K.T) / 2)
+    tolerance = len(K) * rounding
+    return KernelCheck(
+        asymmetry <= 16 * rounding,
+        asymmetry,
+        least,
+        tolerance,
+        vector if least < -tolerance else None,
+    )
+
+
+def repair_kernel(K: Any, method: str = "clip") -> Floats:
+    """A positive semidefinite stand-in for K, which poses a different problem.
+
+    "clip" sets negative eigenvalues to zero. "shift" adds the least multiple of the identity.
+    """
+    K = _square(inputs.matrix(K, "K"))
+    values, vectors = np.linalg.eigh((K + K.T) / 2)
+    if inputs.choice(method, ("clip", "shift"), "method") == "shift":
+        return (K + K.T) / 2 + max(0.0, -values[0]) * np.eye(len(K))
+    root = vectors * np.sqrt(values.clip(0))
+    return root @ root.T
+
+
+def refuse_past_limit(rows: int) -> None:
+    if rows > CHECK_LIMIT:
+        raise ValueError(
+            f"Checking that this kernel is positive semidefinite takes cubic time, and is limited "
+            f"to {CHECK_LIMIT:,} rows; there are {rows:,}. If you know that it is, pass "
+            "assume_psd=True."
+        )
+
+
+def stored_gram(matrix: Any, rows: Indices, assume_psd: bool) -> tuple[StoredGram, float]:
+    """The Gram matrix to solve with, checked on `rows`, and the delta added to its diagonal."""
+    K = _square(matrix)
+    largest, asymmetry = _extremes(K)
+    if asymmetry > 16 * DOUBLE * largest:
+        if asymmetry > 16 * _precision(K) * largest:
+            i, j = np.unravel_index(np.abs(K - K.T).argmax(), K.shape)
+            raise ValueError(
+                f"The Gram matrix is not symmetric: K[{i}, {j}] is {K[i, j]:.17g} but "
+                f"K[{j}, {i}] is {K[j, i]:.17g}. If that is noise, pass (K + K.T) / 2."
+            )
+        given, K, asymmetry = K, (K + K.T) / 2, 0.0
+    else:
+        given = K
+    delta = 0.0 if assume_psd else _needed_shift(K[np.ix_(rows, rows)], largest, _precision(given))
+    if delta:
+        K = K.copy()
+        K[np.diag_indices_from(K)] += delta
+    return StoredGram(K, largest + delta, asymmetry / 2), delta
+
+
+def _needed_shift(K: Floats, largest: float, precision: float) -> float:
+    from scipy.linalg.lapack import dpotrf
+
+    rounding = len(K) * largest * DOUBLE
+    trial = _doubly_centred(K)
+    trial[np.diag_indices_from(trial)] += rounding
+    if largest == 0 or dpotrf(trial.T, overwrite_a=True, clean=False)[1] == 0:
+        return 0.0
+    least, witness = _least_eigenpair(K)
+    if least < -len(K) * largest * precision - rounding:
+        blamed = np.sort(np.argsort(-np.abs(witness))[:2]).tolist()
+        raise ValueError(
+            f"The Gram matrix is not positive semidefinite: its least eigenvalue on the feasible "
+            f"set is {least:.3g}, where rounding explains {-len(K) * largest * precision:.1g} "
+            f"(weighted rows {blamed} count most). The dual is not convex, so no answer could be "
+            "certified. Choose another kernel, or clip or shift the spectrum with "
+            'qpsvm.repair_kernel(K, "clip") and pass that as a precomputed kernel.'
+        )
+    return max(0.0, -least) + rounding
+
+
+def _doubly_centred(K: Floats) -> Floats:
+    centred = K - K.mean(axis=0)
+    centred -= centred.mean(axis=1)[:, None]
+    return centred
+
+
+def _least_eigenpair(K: Floats) -> tuple[float, Floats]:
+    from scipy.linalg import eigh
+
+    # Centring gives the constant vector the eigenvalue 0. Lift it, so that it is not the least.
+    centred = _doubly_centred(K)
+    centred += np.abs(centred).max()
+    values, vectors = eigh(centred, subset_by_index=(0, 0), overwrite_a=True, check_finite=False)
+    return float(values[0]), vectors[:, 0]
+
+
+def _precision(K: Floats) -> float:
+    """The relative error of K's entries: that of float32 if it could have held them."""
+    with np.errstate(over="ignore"):
+        return SINGLE if all((row == row.astype(np.float32)).all() for row in K) else DOUBLE
+
+
+def _square(matrix: Any) -> Floats:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"A precomputed kernel must be square, but its shape is {matrix.shape}.")
+    return dense(matrix)
+
+
+def _extremes(K: Floats) -> tuple[float, float]:
+    """The largest |K[i, j]| and the largest |K[i, j] - K[j, i]|, in one pass."""
+    K, band = read_only(np.ascontiguousarray(K)), 256
+    found = np.array(parallel_map(lambda top: _scan(K, top, top + band), range(0, len(K), band)))
+    largest, asymmetry = found.max(axis=0).view(np.float64).tolist()
+    if not largest < inputs.LARGEST_VALUE:
+        inputs.matrix(K, "The Gram matrix")  # raises, with the place
+    return largest, asymmetry
+
+
+@compiled
+def _scan(K: Floats, top: int, bottom: int) -> tuple[int, int]:
+    # Compared as integers, non-negative doubles keep their order, and NaN comes out on top.
+    largest = asymmetry = 0
+    bottom = min(bottom, len(K))
+    mirror = np.empty((256, 264))
+    for left in range(top, len(K), 256):
+        width = min(256, len(K) - left)
+        for j in range(width):
+            source = K[left + j, top:bottom]
+            for i in range(len(source)):
+                mirror[j, i] = source[i]
+        for i in range(bottom - top):
+            row = K[top + i, left : left + width]
+            for j in range(width):
+                size = np.float64(abs(row[j]) + abs(mirror[j, i]) * 0.0).view(np.int64)
+                largest = max(largest, size)
+                asymmetry = max(asymmetry, np.float64(abs(row[j] - mirror[j, i])).view(np.int64))
+    return largest, asymmetry

@@ -1,0 +1,168 @@
+"""The Gram matrix of a built-in kernel, made from the data in the way that suits its shape."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.core import panels
+from qpsvm.core.arrays import Floats, Indices, Matrix, dense, used_columns
+from qpsvm.core.centring import centred
+from qpsvm.core.gram import CallableGram, Gram, tiles
+from qpsvm.core.kernels import NAMES, Kernel
+from qpsvm.core.points import Points, as_points, compressed, row_norms, sample_of
+
+NARROW = 32  # up to this many entries a row, panels beat a matrix product
+FULL = 0.3  # data with more non-zeros than this share is faster dense
+CANCELLING = 1e3  # past this gamma |x|^2, |x|^2 + |z|^2 - 2 x.z loses too many digits
+PANEL_BYTES = 4 << 20
+
+
+def gram_of(kernel: Kernel, X: Matrix) -> Gram:
+    if kernel.name == "callable":
+        return CallableGram(kernel, X)
+    sample = sample_of(X)
+    filled = np.count_nonzero(sample) if isinstance(sample, np.ndarray) else sample.nnz
+    share, d = filled / (sample.shape[0] * X.shape[1]), X.shape[1]
+    if not isinstance(X, np.ndarray):
+        share = X.nnz / (X.shape[0] * d)
+    if share < FULL and d > NARROW // 2:
+        return PanelGram(
+            kernel, X, _split(kernel, compressed(X) if isinstance(X, np.ndarray) else X)
+        )
+    if d > NARROW and kernel.name != "laplacian":
+        product = ProductGram(
+            kernel, X, as_points(centred(dense(X)).X if kernel.is_radial else dense(X))
+        )
+        if not kernel.is_radial or kernel.gamma * product.norms.max() < CANCELLING:
+            return product
+    return PanelGram(kernel, X, as_points(dense(X)))
+
+
+def _split(kernel: Kernel, X: sparse.csr_array) -> Points:
+    """Store in full the few columns whose size would cancel in a distance."""
+    if X.shape[1] > X.nnz + 1:  # work space grows with the width, so drop the empty columns
+        used, indices = np.unique(X.indices, return_inverse=True)
+        X = sparse.csr_array((X.data, indices, X.indptr), shape=(X.shape[0], len(used) + 1))
+    if kernel.is_radial:
+        limit = CANCELLING / kernel.gamma
+        large = X.indices[np.abs(X.data) > (np.sqrt(limit) if kernel.name == "rbf" else limit)]
+        heavy = np.unique(large)
+        if 0 < len(heavy) * X.shape[0] <= max(4 * X.nnz, 1e7):
+            return as_points(X[:, heavy].toarray(), X[:, np.setdiff1d(X.indices, heavy)])
+    return as_points(np.empty((X.shape[0], 0)), X)
+
+
+class DataGram(Gram):
+    """What the two ways of making kernel values share."""
+
+    expands_dense: bool  # whether dense columns, too, enter a distance through their norms
+
+    def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
+        self.kernel, self.X, self.points = kernel, X, points
+        self.size, self.real = X.shape[0], points.dense.dtype.type
+        self.formula = (NAMES.index(kernel.name), kernel.gamma, kernel.coef0, kernel.degree)
+        self.norms = (
+            row_norms(points, kernel.name == "rbf", self.expands_dense)
+            if kernel.is_radial
+            else np.zeros(self.size)
+        )
+
+    def extended(self, rows: Indices, columns: Indices) -> Floats:
+        both = used_columns(self.X[np.concatenate([rows, columns])]).astype(np.longdouble)
+        return self.kernel.textbook(both[: len(rows)], both[len(rows) :])
+
+    @cached_property
+    def magnitudes(self) -> Floats:
+        kernel = self.kernel
+        if kernel.is_radial:
+            return np.ones(self.size)
+        base = kernel.gamma * row_norms(self.points, True, True) + abs(kernel.coef0)
+        with np.errstate(over="ignore"):
+            return np.sqrt(base**kernel.degree if kernel.name == "poly" else base)
+
+    @cached_property
+    def roundoffs(self) -> Floats:
+        kernel, steps = self.kernel, self.points.longest_row + 5
+        if kernel.is_radial:  # derived in docs/certificate.md
+            return 2 + steps / (2 * np.e) + 3 * steps * kernel.gamma * self.norms
+        return np.full(self.size, steps / 2 * (kernel.degree if kernel.name == "poly" else 1))
+
+    @cached_property
+    def single(self) -> Gram:
+        kernel, points = self.kernel, self.points
+        scale = kernel.gamma if kernel.name == "laplacian" else np.sqrt(kernel.gamma)
+        full = points.dense - (sample_of(points.dense).mean(axis=0) if kernel.is_radial else 0)
+        if not (kernel.is_radial or 1e-6 < self.magnitudes.max() < 1e6):
+            return self
+        with np.errstate(over="ignore"):
+            full, values = (
+                np.multiply(part, scale, out=np.empty(part.shape, np.float32))
+                for part in (full, points.values)
+            )
+        if max(np.abs(full).max(initial=0), np.abs(values).max(initial=0)) > 1e4:
+            return self
+        twin = points._replace(dense=as_points(full).dense, values=as_points(values).dense)
+        return type(self)(Kernel(kernel.name, 1.0, kernel.degree, kernel.coef0), self.X, twin)
+
+
+class PanelGram(DataGram):
+    """For narrow or sparse data, and for distances that must be taken by differences."""
+
+    expands_dense = adds_tiles = False
+
+    def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
+        super().__init__(kernel, X, points)
+        entries, size = points.entries_per_row, points.dense.itemsize
+        self.nanoseconds = (0.08 + 0.008 * entries) * size
+        self.width = 1024 // size
+        while (
+            self.width > 16
+            and min(points.width, entries * self.width) * self.width * size > PANEL_BYTES
+        ):
+            self.width //= 2
+
+    @property
+    def run_length(self) -> int:
+        return self.width
+
+    def write(
+        self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
+    ) -> None:
+        self._sweep(rows, columns, np.empty(0), np.empty(0), out, slots, offset)
+
+    def _add_up(self, weights: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
+        if weights.ndim > 1:
+            super()._add_up(weights, rows, columns, out)
+        else:
+            self._sweep(rows, columns, weights, out, np.empty((0, 0), self.real), rows, 0)
+
+    def _sweep(self, rows: Indices, columns: Indices, *destination: object) -> None:
+        # Even runs, so that the last one is not mostly padding.
+        runs = max(1, -(-len(columns) // self.width))
+        width = min(self.width, 32 * max(1, -(-len(columns) // (32 * runs))))
+        panels.sweep(self.formula, self.points, self.norms, rows, columns, width, *destination)
+
+
+class ProductGram(DataGram):
+    """For wide dense data, where a matrix product is fastest."""
+
+    expands_dense = True
+
+    def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
+        super().__init__(kernel, X, points)
+        self.nanoseconds = (0.15 + 0.006 * points.width) * points.dense.itemsize
+        self.norms = self.norms.astype(self.real)
+
+    def _tile(self, rows: Indices, columns: Indices) -> Floats:
+        tile = self.points.dense[rows] @ self.points.dense[columns].T
+        panels.finish_products(self.formula, tile, self.norms[rows], self.norms[columns])
+        return tile
+
+    def write(
+        self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
+    ) -> None:
+        for across in tiles(len(columns)):
+            for down in tiles(len(rows)):
+                tile, start = self._tile(rows[down], columns[across]), offset + across.start
+                out[slots[down], start : start + tile.shape[1]] = tile

@@ -1,0 +1,181 @@
+"""A Gram matrix that is never held whole: it gives blocks, and weighted sums of its rows."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qpsvm.core import inputs, panels
+from qpsvm.core.arrays import Floats, Indices, Matrix, dense, read_only
+from qpsvm.core.kernels import Kernel
+from qpsvm.core.threads import parallel_map, spans
+
+TILE = 512  # rows and columns of a piece made at once
+
+
+class Gram(ABC):
+    size: int
+    nanoseconds: float  # the rough cost of making one value
+    real: Any = np.float64
+    doubt = 0.0  # how far a value as given may be from that of the symmetric matrix
+    adds_tiles = True  # whether `sums` rounds once for each tile of rows
+
+    @abstractmethod
+    def write(
+        self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
+    ) -> None:
+        """Set out[slots, offset : offset + len(columns)] = K[rows][:, columns], on this thread."""
+
+    @abstractmethod
+    def extended(self, rows: Indices, columns: Indices) -> Floats:
+        """A block in the platform's longest floats."""
+
+    @property
+    @abstractmethod
+    def magnitudes(self) -> Floats:
+        """A vector s with |K[i, j]| <= s[i] s[j]."""
+
+    @property
+    @abstractmethod
+    def roundoffs(self) -> Floats:
+        """A vector r such that K[i, j] is made within (r[i] + r[j]) s[i] s[j] roundoffs."""
+
+    @property
+    def single(self) -> "Gram":
+        """A float32 twin to steer a search by, or this matrix where float32 would not do."""
+        return self
+
+    @property
+    def run_length(self) -> int:
+        """The number of columns that it is efficient to work on together."""
+        return 64
+
+    def block(self, rows: Indices | None = None, columns: Indices | None = None) -> Floats:
+        """K[rows][:, columns]. By default the columns are the rows, and the rows are all of them."""
+        rows = np.arange(self.size) if rows is None else rows
+        columns = rows if columns is None else columns
+        out = np.empty((len(rows), len(columns)), self.real)
+        self.fill(rows, columns, out, np.arange(len(rows)))
+        return out
+
+    def fill(self, rows: Indices, columns: Indices, out: Floats, slots: Indices) -> None:
+        """Set out[slots] = K[rows][:, columns]."""
+        parallel_map(
+            lambda span: self.write(rows, columns[span], out, slots, span.start),
+            self._spans(rows, columns),
+        )
+
+    def sums(self, weights: Floats, rows: Indices, columns: Indices) -> Floats:
+        """weights @ K[rows][:, columns], in doubles. `weights` may be a vector or a matrix."""
+        out = np.zeros((*weights.shape[:-1], len(columns)))
+        if len(rows):
+            parallel_map(
+                lambda span: self._add_up(weights, rows, columns[span], out[..., span]),
+                self._spans(rows, columns),
+            )
+        return out
+
+    def _spans(self, rows: Indices, columns: Indices) -> list[slice]:
+        return spans(len(columns), len(rows) * len(columns) * self.nanoseconds, self.run_length)
+
+    def _add_up(self, weights: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
+        for across in tiles(len(columns)):
+            for down in tiles(len(rows)):
+                tile = self._tile(rows[down], columns[across])
+                if weights.ndim == 1:
+                    slots = np.arange(len(tile))
+                    panels.add_rows(read_only(tile), slots, weights[down], 0, out[across])
+                else:
+                    out[:, across] += weights[:, down] @ tile
+
+    def _tile(self, rows: Indices, columns: Indices) -> Floats:
+        tile = np.empty((len(rows), len(columns)), self.real)
+        self.write(rows, columns, tile, np.arange(len(rows)), 0)
+        return tile
+
+
+def tiles(length: int, step: int = TILE) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, length, step)]
+
+
+class StoredGram(Gram):
+    """A matrix in memory, whose entries are at most `largest` and trusted to within `doubt`."""
+
+    nanoseconds = 2.0
+
+    def __init__(self, K: Floats, largest: float, doubt: float = 0.0, real: Any = np.float64):
+        self.K, self.largest, self.doubt, self.real = read_only(K), largest, doubt, real
+        self.size = len(K)
+
+    def write(
+        self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
+    ) -> None:
+        panels.gather(self.K, rows, columns, out, slots, offset)
+
+    def extended(self, rows: Indices, columns: Indices) -> Floats:
+        return self.block(rows, columns).astype(np.longdouble)
+
+    @cached_property
+    def magnitudes(self) -> Floats:
+        return np.full(self.size, np.sqrt(self.largest))
+
+    @cached_property
+    def roundoffs(self) -> Floats:
+        return np.zeros(self.size)
+
+    @cached_property
+    def single(self) -> Gram:
+        fits = 1e-12 < self.largest < 1e12
+        return StoredGram(self.K, self.largest, self.doubt, np.float32) if fits else self
+
+    def sums(self, weights: Floats, rows: Indices, columns: Indices) -> Floats:
+        if weights.ndim > 1 or 8 * len(columns) < self.size:
+            return super().sums(weights, rows, columns)
+        out = np.zeros(self.size)  # whole rows stream faster than parts of them gather
+        parallel_map(
+            lambda span: panels.add_rows(self.K, rows, weights, span.start, out[span]),
+            spans(self.size, 0.5 * len(rows) * self.size, 1024),
+        )
+        return out[columns]
+
+
+class CallableGram(Gram):
+    """A user's function of two matrices, called block by block."""
+
+    nanoseconds = 20.0
+
+    def __init__(self, kernel: Kernel, X: Matrix) -> None:
+        self.function: Any = kernel.function
+        self.X, self.size = X, X.shape[0]
+
+    def _spans(self, rows: Indices, columns: Indices) -> list[slice]:
+        return [slice(0, len(columns))]  # the function may not be safe under threads
+
+    def _tile(self, rows: Indices, columns: Indices) -> Floats:
+        returned = self.function(self.X[rows], self.X[columns])
+        if np.shape(returned) != (len(rows), len(columns)):
+            raise ValueError(
+                f"Given matrices of {len(rows)} and {len(columns)} rows, the kernel function must "
+                f"return shape {(len(rows), len(columns))}, not {np.shape(returned)}."
+            )
+        return dense(inputs.matrix(returned, "The kernel function's result"))
+
+    def write(
+        self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
+    ) -> None:
+        for down in tiles(len(rows)):
+            out[slots[down], offset : offset + len(columns)] = self._tile(rows[down], columns)
+
+    def extended(self, rows: Indices, columns: Indices) -> Floats:
+        return self.block(rows, columns).astype(np.longdouble)
+
+    @cached_property
+    def magnitudes(self) -> Floats:
+        every = np.arange(self.size)
+        diagonal = [self.block(every[part]).diagonal() for part in tiles(self.size, 128)]
+        return np.sqrt(np.abs(np.concatenate(diagonal)))
+
+    @cached_property
+    def roundoffs(self) -> Floats:
+        return np.full(self.size, 4.0)  # its last digits may depend on the block's shape

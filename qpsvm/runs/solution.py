@@ -1,0 +1,98 @@
+"""The result of a solve."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qpsvm.core import decision
+from qpsvm.core.arrays import Floats, Indices, Matrix
+from qpsvm.core.centring import shifted
+from qpsvm.core.problem import Problem
+from qpsvm.core.status import Status
+from qpsvm.verifier.certificate import Certificate
+
+
+class Timings(NamedTuple):
+    """Seconds spent posing the problem, in the solver and in the verifier. None is compiling."""
+
+    build: float = 0.0
+    solve: float = 0.0
+    verify: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A backend's answer with the verifier's verdict on it.
+
+    `solver_status` is the solver's own word, and `claim` is what that word asserts. Where there is
+    no model (the solver failed, or the hard margin is infeasible), the numbers are NaN.
+    """
+
+    problem: Problem
+    formulation: str
+    backend: str
+    status: Status
+    message: str
+    certificate: Certificate | None = None
+    solver_status: str = ""
+    claim: Status = Status.failed
+    iterations: int | None = None
+    timings: Timings = field(default_factory=Timings)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    vectors: Matrix | None = None  # a kernel model's own copy of the rows where alpha is not zero
+
+    @property
+    def _model(self) -> Certificate | None:
+        return None if self.status is Status.infeasible else self.certificate
+
+    @property
+    def alpha(self) -> Floats:
+        """The feasible multipliers that the certificate used, one per input row."""
+        return self._model.alpha if self._model else np.full(self.problem.n, np.nan)
+
+    @property
+    def b(self) -> float:
+        return self._model.b if self._model else math.nan
+
+    @property
+    def w(self) -> Floats | None:
+        """The weights of a linear model, else None."""
+        return self._model.w if self._model else None
+
+    @property
+    def support(self) -> Indices:
+        return self._model.support if self._model else np.empty(0, np.intp)
+
+    @property
+    def objective(self) -> float:
+        return self._model.primal if self._model else math.nan
+
+    @property
+    def seconds(self) -> float:
+        """The time to an answer: building and solving, without verifying."""
+        return self.timings.build + self.timings.solve
+
+    def decision_function(self, X: Any) -> Floats:
+        """f(x) for each row. For a precomputed kernel, X holds values against the training rows."""
+        if self._model is None:
+            raise ValueError(f"There is no model, as the status is {self.status}. {self.message}")
+        problem, w = self.problem, self.w
+        X = decision.new_rows(X, problem.X.shape[1], problem.kernel)
+        if w is not None:
+            centred = problem.centred
+            return shifted(X, centred.columns, centred.origin) @ w + centred.to_centred(w, self.b)
+        c = self.alpha * problem.y
+        if self.vectors is None:
+            return X @ c + self.b
+        return decision.kernel_sums(problem.kernel, self.vectors, c[c != 0], X) + self.b
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label of each row, as the problem's y spelled it."""
+        return self.problem.classes[(self.decision_function(X) > 0).astype(np.intp)]
+
+    def __repr__(self) -> str:
+        return f"Solution({self.status}, {self.formulation} by {self.backend}: {self.message})"

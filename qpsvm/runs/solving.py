@@ -1,0 +1,178 @@
+"""Running one backend under the verifier."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qpsvm.backends.registry import check_pairing, find_backend
+from qpsvm.core import inputs
+from qpsvm.core.compiled import clock
+from qpsvm.core.exchange import Answer, OptionError, Request, Skipped, report_gap
+from qpsvm.core.problem import Problem
+from qpsvm.core.status import Status
+from qpsvm.runs.solution import Solution, Timings
+from qpsvm.runs.verdicts import judge
+from qpsvm.verifier.bounds import certify
+from qpsvm.verifier.certificate import Certificate
+from qpsvm.verifier.multipliers import make_feasible
+
+
+def solve(
+    problem: Problem,
+    formulation: str = "kernel_dual",
+    backend: str = "auto",
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    warm_start: Solution | None = None,
+    *,
+    options: Mapping[str, Any] | None = None,
+    factory_defaults: bool = False,
+    memory_limit: float = 2048,
+    **unknown: Any,
+) -> Solution:
+    """Solve the problem, and verify the answer.
+
+    Parameters
+    ----------
+    formulation : "hard_margin", "soft_margin", "hinge_loss" or "kernel_dual"
+    backend : str
+        A name from `qpsvm.list_backends()`. "auto" is the best built-in solver for the problem.
+    tol : float
+        The verified relative gap to reach. The solver is tightened until it does, or stalls.
+    time_limit : float, optional
+        Seconds after which the best point so far is verified and returned.
+    warm_start : Solution, optional
+        An earlier solution on the same rows, perhaps at another C, to start from.
+    options : dict, optional
+        The solver's own settings, which are never overruled. For `smo` and `auto`, `cache_size`
+        in MiB (1024 by default).
+    factory_defaults : bool
+        Run the solver once at its own default tolerances, to see what they deliver.
+    memory_limit : float
+        MiB of matrices that a QP backend may need before it skips the problem.
+    """
+    for name in unknown:
+        inputs.choice(name, solve.__annotations__.keys() - {"unknown", "return"}, "option")
+    request = Request(
+        formulation,
+        inputs.positive(tol, "tol"),
+        start=None if warm_start is None else _start_from(warm_start, problem),
+        options=options or {},
+        factory_defaults=factory_defaults,
+        memory_limit=inputs.positive(memory_limit, "memory_limit", infinite=True) * 2**20,
+    )
+    return best_of(list(attempts(problem, backend, request, time_limit)))
+
+
+def attempts(
+    problem: Problem, backend: str, request: Request, time_limit: float | None = None
+) -> Iterator[Solution]:
+    """Verify each answer that the backend gives, until one holds or it has no more."""
+    if not isinstance(problem, Problem):
+        raise ValueError(f"Expected a qpsvm.Problem(X, y, ...), not {type(problem).__name__}.")
+    entry = find_backend(backend)
+    check_pairing(problem, request.formulation, entry)
+    solver = entry.load()
+    if time_limit is not None:
+        request.deadline = clock() + inputs.positive(time_limit, "time_limit", infinite=True)
+    blank = Solution(problem, request.formulation, backend, Status.failed, "It gave no answer.")
+    working = checking = 0.0
+    answered, began = False, clock()
+    try:
+        for answer in solver(problem, request):
+            paused = clock()
+            certificate = _certificate(problem, answer, request.tol)
+            solution = _solution(blank, answer, certificate, request)
+            working, checking = working + paused - began, checking + clock() - paused
+            timings = Timings(answer.build_seconds, working - answer.build_seconds, checking)
+            answered, late = True, request.out_of_time
+            yield replace(solution, timings=timings)
+            if solution.status.verified or late:
+                return
+            began = clock()
+            if request.every_iterate:  # a trace's many checks must not use up the solver's time
+                request.deadline += began - paused
+    except Skipped as reason:
+        yield replace(blank, status=Status.skipped, message=str(reason))
+    except OptionError:
+        raise
+    except Exception as error:
+        timings = Timings(0.0, working + clock() - began, checking)
+        yield replace(blank, message=f"{type(error).__name__}: {error}", timings=timings)
+    else:
+        if not answered:
+            yield blank
+
+
+def best_of(solutions: list[Solution]) -> Solution:
+    """The attempt that came closest, charged with the work of them all."""
+    last = solutions[-1]
+    if last.status.verified:
+        return last
+    best = min(reversed(solutions), key=_distance)
+    if best is not last and last.status in (Status.time_limit, Status.iteration_limit):
+        status, message = judge(best.problem, best.certificate, last.status, last.solver_status)
+        best = replace(best, status=status, message=message)
+    return replace(best, timings=last.timings, iterations=last.iterations or best.iterations)
+
+
+def _distance(solution: Solution) -> tuple[float, float]:
+    certificate = solution.certificate
+    if certificate is None:
+        return math.inf, math.inf
+    # A relative gap above 1 only says that the dual is negative, so then the better model wins.
+    return min(certificate.shortfall, 1.0), certificate.primal
+
+
+def _certificate(problem: Problem, answer: Answer, tol: float) -> Certificate | None:
+    numbers = [part for part in (answer.alpha, answer.b, answer.w) if part is not None]
+    if (answer.alpha is None and answer.w is None) or not all(
+        np.isfinite(part).all() for part in numbers
+    ):
+        return None
+    certificate = certify(problem, answer.alpha, answer.b, answer.w, tol, repair_model=True)
+    report_gap(certificate.relative_gap)
+    return certificate
+
+
+def _solution(
+    blank: Solution, answer: Answer, certificate: Certificate | None, request: Request
+) -> Solution:
+    problem = blank.problem
+    claim = Status.time_limit if request.out_of_time else answer.claim
+    status, message = judge(problem, certificate, claim, answer.solver_status)
+    vectors = None
+    if certificate is not None and problem.kernel.name not in ("linear", "precomputed"):
+        vectors = problem.X[np.flatnonzero(certificate.alpha)]
+    return replace(
+        blank,
+        status=status,
+        message=message,
+        certificate=certificate,
+        solver_status=answer.solver_status,
+        claim=answer.claim,
+        iterations=answer.iterations,
+        settings=answer.settings,
+        vectors=vectors,
+    )
+
+
+def _start_from(earlier: Solution, problem: Problem) -> Answer | None:
+    """Feasible multipliers for this problem, near an earlier solution's."""
+    if not isinstance(earlier, Solution) or earlier.problem.n != problem.n:
+        raise ValueError(
+            f"warm_start must be a Solution of a problem with the same {problem.n} rows."
+        )
+    alpha, before = earlier.alpha, earlier.problem
+    if not np.isfinite(alpha).all():
+        return None
+    if not (before.hard_margin or problem.hard_margin):
+        # Multipliers at C tend to stay at C. Where they carry the solution, all scale with it.
+        growth = problem.C / before.C
+        if growth < 1 or 2 * alpha[alpha == before.upper].sum() > alpha.sum():
+            alpha = np.where(alpha == before.upper, problem.upper * (alpha > 0), alpha * growth)
+    same_features = problem.linear and before.X.shape == problem.X.shape
+    return Answer(make_feasible(problem, alpha), earlier.b, earlier.w if same_features else None)

@@ -1,0 +1,49 @@
+"""From a certificate and a solver's claim to a status and a message."""
+
+import math
+
+from qpsvm.core.problem import Problem
+from qpsvm.core.status import Status
+from qpsvm.verifier.certificate import Certificate
+
+RESUME = {
+    Status.time_limit: "Out of time {}. Pass this solution as warm_start to go on.",
+    Status.iteration_limit: "Out of iterations {}. Raise the solver's limit in options.",
+}
+
+
+def judge(
+    problem: Problem, certificate: Certificate | None, claim: Status, solver_status: str
+) -> tuple[Status, str]:
+    if certificate is None:
+        if claim is Status.infeasible:
+            return Status.inaccurate, "The solver claimed infeasibility, but gave no evidence."
+        status = claim if claim in RESUME else Status.failed
+        return status, f"The solver ended with {solver_status!r} and no usable numbers."
+    if certificate.hull is not None:
+        return Status.infeasible, str(certificate.hull)
+    if certificate.optimal:
+        shift = f" The Gram matrix is K + {problem.delta:.3g} I." if problem.delta else ""
+        return (
+            Status.optimal,
+            f"Verified to a relative gap of {certificate.relative_gap:.1e}.{shift}",
+        )
+    reached = f"at a relative gap of {certificate.relative_gap:.1e}"
+    if claim in RESUME:
+        return claim, RESUME[claim].format(reached)
+    return Status.inaccurate, f"Stopped {reached}. {_likely_cause(problem, certificate, claim)}"
+
+
+def _likely_cause(problem: Problem, certificate: Certificate, claim: Status) -> str:
+    if claim is Status.infeasible:
+        return "The solver claimed infeasibility, but its evidence does not hold."
+    if problem.hard_margin and math.isinf(certificate.primal):
+        return "It found neither a separator nor proof that none exists. Use a finite C."
+    if certificate.relative_gap <= certificate.tol:
+        return f"The numbers break their constraints by {certificate.shortfall:.1e}."
+    if certificate.rounding > certificate.gap / 100:
+        return (
+            "Rounding in doubles is the likely cause: C or the kernel values are too large, or the "
+            "margin too thin, for this tol. Scale and centre the data, or lower C."
+        )
+    return "The solver made no more progress, likely from poor conditioning. Scale the data, or lower C."
