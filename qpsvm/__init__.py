@@ -23,6 +23,10 @@ _MODULE_OF = {
     "Solution": "runs.solution",
     "solve": "runs.solving",
     "read_data": "data.reading",
+    "Dataset": "data.dataset",
+    "Schema": "data.dataset",
+    "bundled": "data.bundled",
+    "two_classes": "data.labels",
 }
 
 __all__ = list(_MODULE_OF)

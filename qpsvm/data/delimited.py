@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 
 import numpy as np
 import pyarrow as pa
@@ -53,10 +53,11 @@ def _read_regular(text: Content, separator: str) -> list[pa.ChunkedArray] | None
     if padded or text[: None if quoted else end].count(b'"') % 2:
         return None
     columns = columns_of(head)
+    stop = len(text) - len(text[-99:]) + len(text[-99:].rstrip(b" \r\n\x1a"))
     names = [str(j) for j in range(max(map(len, head[_HEAD // 2 :])))]
     try:
         body = pyarrow.csv.read_csv(
-            pa.py_buffer(text)[end:],
+            pa.py_buffer(text)[end : max(end, stop)],
             pyarrow.csv.ReadOptions(column_names=names, block_size=min(2**22 + 4 * end, 2**30)),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
@@ -101,6 +102,8 @@ def _find_separator(lines: list[str]) -> str:
 
     def regularity(separator: str) -> float:
         records = splits[separator]
+        if separator == "\t":  # no accident in text, so a title without tabs is no objection
+            records = list(dropwhile(lambda record: len(record) == 1, records))
         widths = Counter(len(record) for record in records if len(record) > 1)
         return max(widths.values()) / len(records) if widths else 0
 

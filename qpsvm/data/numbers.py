@@ -37,7 +37,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return plain(cell) in _NO_NUMBER
+    return not cell[-1:].isdigit() and plain(cell) in _NO_NUMBER
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
@@ -46,9 +46,10 @@ def is_text(column: pa.ChunkedArray) -> bool:
 
 def sample(column: pa.ChunkedArray) -> list[str]:
     """Cells from all over a column of text."""
+    runs = [column]
     if len(column) > SAMPLE:
-        column = column.take(np.linspace(0, len(column) - 1, SAMPLE).astype(int))
-    return [cell or "" for cell in column.to_pylist()]
+        runs = [column[k * len(column) // 20 :][: SAMPLE // 20] for k in range(20)]
+    return [cell or "" for run in runs for cell in run.to_pylist()]
 
 
 def is_numeric(column: pa.ChunkedArray) -> bool:
@@ -113,6 +114,6 @@ def _parse_by_grammar(cells: pa.ChunkedArray, mark: str) -> np.ndarray:
 def _cast(cells: pa.ChunkedArray) -> np.ndarray | None:
     try:
         cells[:SAMPLE].cast(pa.float64())  # a failing cast is slow, so fail early
-        return cells.cast(pa.float64()).to_numpy()
+        return np.concatenate(cells.cast(pa.float64()).chunks)
     except pa.ArrowInvalid:
         return None

@@ -12,7 +12,7 @@ from qpsvm.data import matrices
 from qpsvm.data.dataset import Dataset, Schema
 from qpsvm.data.options import Options, one_or_many
 from qpsvm.data.source import Content, as_utf8, check_size, read_bytes
-from qpsvm.data.words import listing, quote
+from qpsvm.data.words import listing, quote, tidy
 
 Columns = str | int | Iterable[str | int]
 
@@ -82,7 +82,7 @@ def read_data(
         data = _read(read_bytes(Path(path)), options, notes)
     except ValueError as error:
         guess = "".join(f" ({note})" for note in notes if note.startswith(("encoding", "sheet")))
-        raise ValueError(f"{os.fspath(path)}: {error}{guess}") from error
+        raise ValueError(f"{os.fspath(path)}: {tidy(str(error))}{guess}") from error
     return replace(data, name=Path(path).name, notes=tuple(notes))
 
 
@@ -104,17 +104,17 @@ def _read(content: Content, options: Options, notes: list[str]) -> Dataset:
             return matrices.read_libsvm(content[:], options, notes)
 
     # These load Arrow, which LIBSVM text should not wait for.
-    from qpsvm.data import delimited, grid, tables, workbooks
+    from qpsvm.data import delimited, layout, tables, workbooks
 
     if parquet:
         cells = workbooks.read_parquet(content[:], notes)
     elif workbook:
         columns = workbooks.read_workbook(content[:], options.sheet, notes)
-        cells = grid.find_table(columns, options, notes)
+        cells = layout.find_table(columns, options, notes)
     elif re.match(rb"(?i)(\s|%[^\r\n]*)*+@relation", content):
         cells = delimited.read_arff(content[:])
     else:
-        cells = grid.find_table(delimited.read_delimited(content), options, notes)
+        cells = layout.find_table(delimited.read_delimited(content), options, notes)
     return tables.read_table(cells, options, notes)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from qpsvm.data.categories import as_number, match
 from qpsvm.data.dataset import Column, Schema
-from qpsvm.data.grid import LABEL_NAMES, Grid
+from qpsvm.data.grid import Grid
+from qpsvm.data.headers import LABEL_NAMES
 from qpsvm.data.numbers import SAMPLE, is_numeric, sample
 from qpsvm.data.options import Options, option
 from qpsvm.data.words import count, fold, listing, quote, tidy

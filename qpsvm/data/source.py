@@ -20,7 +20,7 @@ Content = bytes | mmap.mmap  # `content[:]` is bytes either way
 
 MAX_BYTES = 4 * 2**30
 _BLOCK = 2**26
-_EXAMINED = 2**23
+_EXAMINED = 2**22
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,

@@ -1,6 +1,7 @@
 """Cells from binary tables: workbooks and Parquet."""
 
 import io
+import json
 import re
 import zipfile
 import zlib
@@ -31,7 +32,8 @@ def read_workbook(
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         else:
             shown = [_sheet_name(sheet, names)]
-        chosen = max(map(book.get_sheet_by_name, shown), key=lambda s: s.height * s.width)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+        chosen = max(sheets, key=lambda s: s.height * s.width)
         records = chosen.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"cannot read the workbook: {error}") from error
@@ -79,9 +81,9 @@ def read_parquet(content: bytes, notes: list[str]) -> Grid:
         check_width(file.metadata.num_columns)
         check_size(8 * file.metadata.num_rows * file.metadata.num_columns)
         table = file.read()
-    except (pa.ArrowException, OSError) as error:
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    except (pa.ArrowException, OSError, json.JSONDecodeError) as error:
         raise ValueError(f"cannot read the Parquet file: {error}") from error
-    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     if index := [name for name in index if name in table.column_names]:
         notes.append(f"left out {listing(map(quote, index))} (saved index)")
         table = table.drop_columns(index)

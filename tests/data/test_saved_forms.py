@@ -63,6 +63,11 @@ FORMS = {
     "no last line end": str.rstrip,
     "title": lambda t: "Results of May\n\n" + t,
     "title as wide as the table": lambda t: "The results of May\n\n" + t.replace(",", " "),
+    "wordy title": lambda t: "All of our results from May\n" + t.replace(",", " "),
+    "title with a comma": lambda t: "Results, May of 2024\n" + t.replace(",", "\t"),
+    "comments": lambda t: "# made, by us\n# in, May\n" + t,
+    "remarks below": lambda t: t + "\nSource: a survey\n",
+    "joined files": lambda t: t.replace("no\n", "no\n" + HEADER),
     "export details": lambda t: "Survey,,,\nRows,4,,\n,,,\n" + t,
     "group names": lambda t: "Size,,Other,\n" + t,
     "units": lambda t: t.replace("kind\n", "kind\ncm,kg,,-\n"),
@@ -103,7 +108,9 @@ def test_every_form_gives_the_same_result(read, form, copies):
     assert read(content, schema=read(HEADER + BODY).schema).X.tolist() == X * copies
 
 
-@pytest.mark.parametrize("form", ["clean", "decimal commas", "spaces", "title", "margins"])
+@pytest.mark.parametrize(
+    "form", ["clean", "decimal commas", "spaces", "title", "comments", "margins"]
+)
 def test_first_row_is_data_without_a_header(read, form):
     data = read(FORMS[form](BODY))
     assert (data.X.tolist(), data.y.tolist()) == (X, Y)

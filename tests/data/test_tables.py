@@ -69,6 +69,15 @@ def test_names_that_are_numbers(read, header, n):
     assert len(read(header + "\n0.5,2,0\n1.5,3,1" * 2).y) == n
 
 
+def test_numbered_names_above_whole_numbers_and_years_above_fractions(read):
+    assert len(read("0,1,2,3,4\n" + "7,3,9,2,0\n5,5,1,8,1\n").y) == 2
+    assert read("2019,2020,kind\n" + "0.5,2,a\n1.5,3,b\n" * 5).feature_names == ["2019", "2020"]
+
+
+def test_title_as_wide_as_a_narrow_table(read):
+    assert read("Results, May\n\nx,c\n1,a\n2,b\n").feature_names == ["x"]
+
+
 def test_header_can_be_overruled(read):
     text = "7,8,9\n1,2,0\n3,4,1\n"
     assert read(text, header=True).feature_names == ["7", "8"]
