@@ -1,17 +1,23 @@
 """The table of backends."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from qpsvm.core import inputs
-from qpsvm.core.exchange import Answer, Request
+from qpsvm.core.exchange import Answer, Request, Skipped
 from qpsvm.core.problem import Problem
+from qpsvm.formulations.names import FORMULATIONS, check_applies
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Solver = Callable[[Problem, Request], Iterator[Answer]]
 
-FORMULATIONS = ("hard_margin", "soft_margin", "hinge_loss", "kernel_dual")
 DUAL = ("kernel_dual",)
+QPS = ("hard_margin", "soft_margin", "kernel_dual")
 
 
 @dataclass(frozen=True)
@@ -21,41 +27,123 @@ class Backend:
     name: str
     solver: Solver | str
     formulations: tuple[str, ...] = DUAL
-    package: str = "qpsvm"  # the distribution whose version is reported
+    package: str | None = "qpsvm"  # the distribution whose version is reported
     linear_only: bool = False
     by_default: bool = True  # whether `compare` runs it without being told to
+    gives_iterates: bool = True  # whether it honours `Request.every_iterate`
 
     def load(self) -> Solver:
         if not isinstance(self.solver, str):
             return self.solver
         module, function = self.solver.split(":")
-        return getattr(import_module(module), function)
+        try:
+            return getattr(import_module(module), function)
+        except ImportError as error:
+            if self.package == "qpsvm":
+                raise
+            return partial(_missing, f"{error}. Install {self.package} to use {self.name}.")
+
+    def objection(self, problem: Problem, formulation: str) -> str | None:
+        """Why it does not take this problem in this formulation, if it does not."""
+        if formulation not in self.formulations:
+            return f"{self.name} accepts {', '.join(self.formulations)}, not {formulation}."
+        if self.linear_only and not problem.linear:
+            return f"{self.name} is for the linear kernel only. Use smo or auto."
+        return None
 
 
-_backends = {
-    backend.name: backend
-    for backend in (
-        Backend("auto", "qpsvm.solvers.auto:solve", FORMULATIONS, by_default=False),
-        Backend("smo", "qpsvm.solvers.smo:solve"),
-        Backend("newton", "qpsvm.solvers.newton:solve", linear_only=True),
-        Backend("coordinate", "qpsvm.solvers.coordinate:solve", linear_only=True),
+def _missing(reason: str, *_: object) -> Iterator[Answer]:
+    raise Skipped(reason)
+
+
+_OURS, _THEIRS = "qpsvm.solvers.", "qpsvm.backends."
+_on_request = partial(Backend, by_default=False)
+_BUILT_IN = (
+    _on_request("auto", _OURS + "auto:solve", FORMULATIONS),
+    Backend("smo", _OURS + "smo:solve"),
+    Backend("newton", _OURS + "newton:solve", linear_only=True),
+    Backend("coordinate", _OURS + "coordinate:solve", linear_only=True),
+    _on_request("smo-simple", _OURS + "textbook:solve_simple"),
+    _on_request("smo-platt", _OURS + "textbook:solve_platt"),
+    Backend("cvxopt", _THEIRS + "cvxopt_:solve", QPS, "cvxopt"),
+    Backend("osqp", _THEIRS + "osqp_:solve", QPS, "osqp"),
+    Backend("clarabel", _THEIRS + "clarabel_:solve", QPS, "clarabel", gives_iterates=False),
+    Backend("cvxpy", _THEIRS + "cvxpy_:solve", FORMULATIONS, "cvxpy", gives_iterates=False),
+    Backend("sklearn", _THEIRS + "sklearn_:solve", DUAL, "scikit-learn", gives_iterates=False),
+    _on_request("cvxopt-plain", _THEIRS + "cvxopt_:solve_plain", QPS, "cvxopt"),
+    _on_request("osqp-plain", _THEIRS + "osqp_:solve_plain", QPS, "osqp"),
+    _on_request(
+        "clarabel-plain", _THEIRS + "clarabel_:solve_plain", QPS, "clarabel", gives_iterates=False
+    ),
+)
+_backends = {backend.name: backend for backend in _BUILT_IN}
+
+
+def register_backend(
+    name: str,
+    solver: Solver,
+    formulations: Iterable[str] = DUAL,
+    *,
+    package: str | None = None,
+    gives_iterates: bool = False,
+) -> None:
+    """Add a solver of your own to `solve`, `compare` and `trace`, for this process.
+
+    `solver(problem, request)` is a generator of `qpsvm.Answer`, resumed while they fall short.
+    `package` names the distribution whose version `list_backends` shows.
+    """
+    if not isinstance(name, str) or not name or name.startswith("cvxpy:"):
+        raise ValueError(f"A backend's name is text that does not start 'cvxpy:', not {name!r}.")
+    if any(name == backend.name for backend in _BUILT_IN):
+        raise ValueError(f"{name} is a built-in backend. Choose another name.")
+    if not callable(solver):
+        raise ValueError(f"solver must be a function of a problem and a request, not {solver!r}.")
+    accepted = tuple(
+        inputs.choice(each, FORMULATIONS, "formulation") for each in names(formulations)
     )
-}
+    _backends[name] = Backend(name, solver, accepted, package, gives_iterates=gives_iterates)
+
+
+def list_backends() -> "pd.DataFrame":
+    """Each backend's name, version and formulations, and whether it is installed."""
+    import pandas as pd
+
+    rows = []
+    for backend in _backends.values():
+        version = _version(backend.package)
+        rows.append((backend.name, version, ", ".join(backend.formulations), version is not None))
+    return pd.DataFrame(rows, columns=["name", "version", "formulations", "installed"])
+
+
+def _version(package: str | None) -> str | None:
+    from importlib import metadata
+
+    try:
+        return metadata.version(package) if package else ""
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def default_backends() -> list[Backend]:
+    return [backend for backend in _backends.values() if backend.by_default]
 
 
 def find_backend(name: str) -> Backend:
+    if isinstance(name, str) and name.startswith("cvxpy:"):
+        from qpsvm.backends.cvxpy_ import solver_named
+
+        solver = solver_named(name.removeprefix("cvxpy:").upper())
+        return Backend(name, solver, FORMULATIONS, "cvxpy", gives_iterates=False)
     return _backends[inputs.choice(name, _backends, "backend")]
 
 
 def check_pairing(problem: Problem, formulation: str, backend: Backend) -> None:
     """Raise a ValueError unless the formulation poses this problem and the backend takes it."""
-    inputs.choice(formulation, FORMULATIONS, "formulation")
-    if formulation != "kernel_dual" and (formulation == "hard_margin") != problem.hard_margin:
-        needed = "C=inf" if formulation == "hard_margin" else "a finite C"
-        raise ValueError(f"The {formulation} formulation needs {needed}, but C is {problem.C:g}.")
-    if formulation not in backend.formulations:
-        raise ValueError(
-            f"{backend.name} accepts {', '.join(backend.formulations)}, not {formulation}."
-        )
-    if backend.linear_only and not problem.linear:
-        raise ValueError(f"{backend.name} is for the linear kernel only. Use smo or auto.")
+    check_applies(formulation, problem)
+    if objection := backend.objection(problem, formulation):
+        raise ValueError(objection)
+
+
+def names(given: str | Iterable[str]) -> list[str]:
+    """One name or several, in order and without repeats."""
+    return [given] if isinstance(given, str) else list(dict.fromkeys(given))

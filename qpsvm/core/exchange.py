@@ -6,12 +6,13 @@ the code after a `yield` tightens and tries again. It returns when it can do no 
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+from qpsvm.core import inputs
 from qpsvm.core.arrays import Floats
 from qpsvm.core.compiled import clock
 from qpsvm.core.status import Status
@@ -19,6 +20,14 @@ from qpsvm.core.status import Status
 
 class OptionError(ValueError):
     """Raised by a backend for a bad option. Any other error becomes the status `failed`."""
+
+
+def check_option_names(options: Mapping[str, Any], known: Collection[str], solver: str) -> None:
+    try:
+        for name in options:
+            inputs.choice(name, known, f"{solver} option")
+    except ValueError as error:
+        raise OptionError(error) from None
 
 
 class Skipped(Exception):

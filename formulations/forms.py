@@ -1,0 +1,114 @@
+"""The two forms in which a solver is handed a problem: matrices, or a cvxpy problem."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.core.arrays import Floats, Matrix, dense
+from qpsvm.core.exchange import Answer
+
+if TYPE_CHECKING:
+    import cvxpy
+
+
+class Point(NamedTuple):
+    """A QP's variables x, with the multipliers z >= 0 of Gx <= h and y of Ax = b."""
+
+    x: Floats
+    z: Floats
+    y: Floats
+
+
+@dataclass(frozen=True)
+class LowRank:
+    """The matrix VV', left unmultiplied."""
+
+    V: Matrix
+
+    def __matmul__(self, x: Floats) -> Floats:
+        return self.V @ (self.V.T @ x)
+
+
+@dataclass(frozen=True)
+class Box:
+    """Gx <= h is [-I; I] x <= [0; upper] on the first variables, or only its upper half."""
+
+    upper: Floats
+
+
+@dataclass(frozen=True)
+class Penalised:
+    """x = (w, t, s), P is the identity on w, and Gx is -(Vw + at + s), then -s. s may be empty."""
+
+    V: Matrix
+    a: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class QP:
+    """Minimise 1/2 x'Px + q'x subject to Gx <= h and Ax = b.
+
+    Sparse matrices are `csc_matrix`. With no equality, A has no rows. `recover(x, z, y)` maps a
+    solver's output to the SVM's (w, b, alpha), and `locate` maps those to a starting point.
+    """
+
+    hessian: Any  # P, or its LowRank form
+    q: Floats
+    G: sparse.csc_matrix
+    h: Floats
+    A: sparse.csc_matrix
+    b: Floats
+    structure: Box | Penalised
+    recover: Callable[[Floats, Floats, Floats], Answer]
+    locate: Callable[[Answer], Point]
+
+    @cached_property
+    def P(self) -> Any:
+        if isinstance(self.hessian, LowRank):
+            return dense(self.hessian.V @ self.hessian.V.T)
+        return self.hessian
+
+    def lifted(self) -> "QP":
+        """The same QP over (x, u) with u = V'x, if P = VV' and that takes fewer numbers."""
+        if not isinstance(self.hessian, LowRank) or 2 * self.hessian.V.size > len(self.q) ** 2:
+            return self
+        V = self.hessian.V
+        n, d = V.shape
+
+        def locate(start: Answer) -> Point:
+            x, z, y = self.locate(start)
+            return Point(np.append(x, V.T @ x), z, np.append(y, V.T @ x))
+
+        return replace(
+            self,
+            hessian=diagonal(np.append(np.zeros(n), np.ones(d))),
+            q=np.append(self.q, np.zeros(d)),
+            G=blocks([self.G, zeros(len(self.h), d)]),
+            A=blocks([self.A, None], [V.T, diagonal(-np.ones(d))]),
+            b=np.append(self.b, np.zeros(d)),
+            locate=locate,
+        )
+
+
+class CvxpyForm(NamedTuple):
+    """A cvxpy problem, and the function that reads (w, b, alpha) from it once it is solved."""
+
+    posed: "cvxpy.Problem"
+    recover: Callable[[], Answer]
+
+
+def blocks(*rows: list[Any]) -> sparse.csc_matrix:
+    parts = [[None if part is None else sparse.coo_matrix(part) for part in row] for row in rows]
+    return sparse.bmat(parts, format="csc")
+
+
+def diagonal(values: Floats) -> sparse.csc_matrix:
+    return sparse.diags(values, format="csc")
+
+
+def zeros(rows: int, columns: int) -> sparse.csc_matrix:
+    return sparse.csc_matrix((rows, columns))

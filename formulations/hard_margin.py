@@ -1,0 +1,62 @@
+"""The hard-margin primal.
+
+minimise    1/2 |w|^2
+subject to  y_i (w.x_i + b) >= 1        (multiplier alpha_i)
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qpsvm.core.arrays import Floats
+from qpsvm.core.exchange import Answer
+from qpsvm.core.problem import Problem
+from qpsvm.formulations.forms import QP, CvxpyForm, Penalised, Point, blocks, diagonal, zeros
+from qpsvm.formulations.names import check_applies
+from qpsvm.formulations.space import Space
+
+if TYPE_CHECKING:
+    import cvxpy
+
+
+def matrices(problem: Problem) -> QP:
+    """The QP over x = (w, b)."""
+    check_applies("hard_margin", problem)
+    space = Space(problem)
+    V, y = space.V, space.y
+    n, d = V.shape
+
+    def recover(x: Floats, z: Floats, _: Floats) -> Answer:
+        return space.answer(alpha=z, b=x[d], w=x[:d])
+
+    def locate(start: Answer) -> Point:
+        alpha, b = space.numbers(start)
+        return Point(np.append(V.T @ alpha, b), alpha, np.empty(0))
+
+    return QP(
+        hessian=diagonal(np.append(np.ones(d), 0)),
+        q=np.zeros(d + 1),
+        G=blocks([-V, -y[:, None]]),
+        h=-np.ones(n),
+        A=zeros(0, d + 1),
+        b=np.empty(0),
+        structure=Penalised(V, y),
+        recover=recover,
+        locate=locate,
+    )
+
+
+def cvxpy_form(problem: Problem) -> CvxpyForm:
+    import cvxpy as cp
+
+    check_applies("hard_margin", problem)
+    space = Space(problem)
+    X, y = space.X, space.y
+    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    margins = cp.multiply(y, X @ w + b) >= 1
+    posed = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2), [margins])
+    return CvxpyForm(posed, lambda: space.answer(margins.dual_value, b.value, w.value))
+
+
+def cvxpy_problem(problem: Problem) -> "cvxpy.Problem":
+    return cvxpy_form(problem).posed

@@ -1,0 +1,99 @@
+"""OSQP's operator splitting, which takes its constraints as lower <= Mx <= upper."""
+
+import math
+from functools import partial
+
+import numpy as np
+import osqp
+from scipy import sparse
+
+from qpsvm.backends.tightening import QPAdapter, Settings
+from qpsvm.core.exchange import Answer, OptionError, Request
+from qpsvm.core.problem import Problem
+from qpsvm.core.status import Status
+from qpsvm.formulations.forms import Box, Point, blocks, diagonal
+
+CLAIMS = {  # by status_val. 2, "solved inaccurate", is only ever said at a limit.
+    1: Status.optimal,
+    **dict.fromkeys((3, 4, 5, 6), Status.infeasible),
+    **dict.fromkeys((2, 7), Status.iteration_limit),
+    8: Status.time_limit,
+}
+INTERRUPTED = 10
+FACTORY_MAX_ITER = 4000
+RHO_INTERVAL = 50  # OSQP adapts its step size after this many iterations of one call
+
+
+class Osqp(QPAdapter):
+    copies = 12
+    tightening = 10
+
+    def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
+        _check(request.options)
+        super().__init__(problem, request, plain)
+        qp = self.qp = self.qp if plain else self.qp.lifted()
+        G, lower, upper = qp.G, np.full(len(qp.h), -math.inf), qp.h
+        if isinstance(qp.structure, Box) and not plain:  # one row holds both of a variable's bounds
+            upper = np.zeros(len(qp.structure.upper))
+            G, lower = G[: len(upper)], -qp.structure.upper
+        M = blocks([qp.A], [G])
+        self.data = sparse.triu(qp.P, format="csc"), qp.q, M, np.r_[qp.b, lower], np.r_[qp.b, upper]
+        self.solver: osqp.OSQP | None = None
+
+    def first_accuracy(self, tol: float) -> float:
+        return 1e-3  # resuming costs nothing, and polishing often makes a rough answer exact
+
+    def settings_for(self, accuracy: float) -> Settings:
+        return {
+            **dict.fromkeys(("eps_abs", "eps_rel"), accuracy),
+            **dict.fromkeys(("eps_prim_inf", "eps_dual_inf"), accuracy / 10),
+            "polishing": True,
+            "max_iter": 100_000,
+        }
+
+    def run(self, settings: Settings) -> Answer:
+        limit = settings.get("max_iter", FACTORY_MAX_ITER)
+        steps = max(1, limit - self.iterations)
+        if self.request.every_iterate:
+            steps = min(steps, RHO_INTERVAL * (1 + self.iterations // (4 * RHO_INTERVAL)))
+        solver = self.solver = self.solver or self._set_up(settings)
+        seconds = min(settings.get("time_limit", 1e9), max(self.request.seconds_left, 1e-3))
+        changes = {name: settings[name] for name in self.settings_for(1) if name in settings}
+        solver.update_settings(**{**changes, "max_iter": steps, "time_limit": seconds})
+        result = solver.solve(raise_error=False)
+        code = result.info.status_val
+        if code == INTERRUPTED:
+            raise KeyboardInterrupt
+        claim = CLAIMS.get(code, Status.failed)
+        self.iterations += result.info.iter
+        self.paused = result.info.iter == steps and claim is Status.iteration_limit
+        self.paused &= self.iterations < limit
+        x, y = result.x, result.y
+        if claim is Status.infeasible:
+            x, y = result.dual_inf_cert, result.prim_inf_cert
+        elif claim is Status.failed:  # OSQP marks a missing number with 2143289344, not NaN
+            x, y = x * math.nan, y * math.nan
+        equalities = len(self.qp.b)
+        return self.answer(Point(x, y[equalities:], y[:equalities]), claim, result.info.status)
+
+    def _set_up(self, settings: Settings) -> osqp.OSQP:
+        solver = osqp.OSQP()
+        solver.setup(*self.data, **{"verbose": False, **settings})
+        if self.request.start is not None:
+            x, z, y = self.qp.locate(self.request.start)
+            rows = len(self.data[-1]) - len(y)
+            solver.warm_start(x, np.r_[y, z[:rows] - z[rows:] if len(z) > rows else z])
+        return solver
+
+
+def _check(options: Settings) -> None:
+    if options:
+        one, zero = diagonal(np.ones(1)), np.zeros(1)
+        try:
+            osqp.OSQP().setup(one, zero, one, zero, zero, **{**options, "verbose": False})
+        except (ValueError, TypeError, osqp.OSQPException) as error:
+            raise OptionError(f"OSQP refuses the options {dict(options)}: {error!r}") from error
+
+
+solve = Osqp.solve
+solve_plain = partial(Osqp.solve, plain=True)

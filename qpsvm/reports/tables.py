@@ -1,0 +1,194 @@
+"""Any DataFrame as text: for a terminal, or as CSV, JSON, Markdown or LaTeX."""
+
+import io
+import json
+import math
+import re
+import textwrap
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from qpsvm.core import inputs
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from rich.table import Table
+
+WIDTH = 100
+_KKT = {
+    "stat": "stationarity",
+    "pfeas": "primal_feasibility",
+    "dfeas": "dual_feasibility",
+    "compl": "complementarity",
+}
+_LEGEND = "gap is relative. KKT: stationarity, primal and dual feasibility, complementarity."
+_LATEX = {
+    **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
+    **{symbol: f"{{{symbol}}}" for symbol in "[]*"},  # which would be read as arguments of \\
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+def format_table(table: "pd.DataFrame", format: str = "table") -> str:
+    """The table in one of FORMATS, without its index. CSV and JSON keep every digit."""
+    return _WRITERS[inputs.choice(format, FORMATS, "format")](table)
+
+
+def format_comparison(table: "pd.DataFrame", format: str = "table") -> str:
+    """A table from `compare`. CSV and JSON have every column, and the others the main ones."""
+    if format in ("markdown", "latex"):
+        return format_table(table.loc[:, :"seconds"].drop(columns="gap"), format)
+    if format != "table":
+        return format_table(table, format)
+    grid = _grid(["backend", "status", "solver"], ["primal", "dual", "gap", *_KKT])
+    for heading in ("SVs", "iter", "secs"):
+        grid.add_column(heading, justify="right", no_wrap=True)
+    for formulation, rows in table.groupby("formulation", sort=False):
+        grid.add_row(_line(formulation))
+        for row in rows.to_dict("records"):
+            grid.add_row(*_brief(row))
+    return "\n".join([_drawn(grid, WIDTH), _LEGEND, *_reasons(table)])
+
+
+def _brief(row: Mapping[str, Any]) -> list[str]:
+    def shown(name: str, style: str) -> str:
+        return "-" if _is_missing(row[name]) else format(row[name], style) if row[name] else "0"
+
+    def bound(name: str) -> str:
+        styles = (f"#.{digits}g" for digits in range(8, 1, -1))
+        return next(text for style in styles if len(text := shown(name, style)) <= 9).rstrip(".")
+
+    return [
+        " " + _line(row["backend"]),
+        _line(row["status"]),
+        _cell(row["solver_status"]) or "-",
+        bound("primal"),
+        bound("dual"),
+        *(shown(name, ".0e") for name in ("relative_gap", *_KKT.values())),
+        shown("n_support", ".0f"),
+        shown("iterations", ".0e" if row["iterations"] >= 1e6 else ".0f"),
+        shown("seconds", ".1f" if row["seconds"] >= 10 else ".3f"),
+    ]
+
+
+def _reasons(table: "pd.DataFrame") -> list[str]:
+    """Why rows are not optimal, each reason once."""
+    lines = []
+    for message, rows in table[table["status"] != "optimal"].groupby("message", sort=False):
+        who = ", ".join(rows["backend"] + " on " + rows["formulation"])
+        lines += textwrap.wrap(_line(f"{who}: {message}"), WIDTH, subsequent_indent="    ")
+    return lines
+
+
+def _terminal(table: "pd.DataFrame") -> str:
+    grid = _grid([], [])
+    for name, numeric in zip(table.columns, _numeric(table), strict=True):
+        grid.add_column(_line(name), justify="right" if numeric else "left", overflow="fold")
+    for row in _cells(table)[1:]:
+        grid.add_row(*row)
+    return _drawn(grid, max(WIDTH, 16 * len(table.columns)))
+
+
+def _grid(texts: list[str], numbers: list[str]) -> "Table":
+    from rich.table import Table
+
+    grid = Table(box=None, padding=(0, 1, 0, 0), pad_edge=False)
+    for heading in texts:
+        grid.add_column(heading, overflow="fold")
+    for heading in numbers:
+        grid.add_column(heading, justify="right", no_wrap=True)
+    return grid
+
+
+def _drawn(grid: "Table", width: int) -> str:
+    from rich.console import Console
+
+    page = io.StringIO()
+    plain: dict[str, Any] = dict.fromkeys(("markup", "emoji", "highlight", "force_jupyter"), False)
+    Console(file=page, width=width, color_system=None, **plain).print(grid)
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+
+
+def _csv(table: "pd.DataFrame") -> str:
+    def safe(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return json.dumps(_plain(value), default=str)
+        # A spreadsheet would run such text as a formula.
+        runs = isinstance(value, str) and re.match(r"\s*[=+@-]|[\t\r]", value)
+        return "'" + value if runs and not re.fullmatch(r"[+-][\d.]+", value) else value
+
+    return table.map(safe).rename(columns=safe).to_csv(index=False, lineterminator="\n")[:-1]
+
+
+def _json(table: "pd.DataFrame") -> str:
+    return json.dumps([_plain(row) for row in table.to_dict("records")], indent=2, default=str)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(name): _plain(part) for name, part in value.items()}
+    return None if _is_missing(value) or (isinstance(value, float) and math.isinf(value)) else value
+
+
+def _markdown(table: "pd.DataFrame") -> str:
+    # An underscore between two letters or digits starts no emphasis, so names stay readable.
+    special = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+    head, *body = ([special.sub(r"\\\g<0>", cell) for cell in row] for row in _cells(table))
+    rule = ["---:" if numeric else "---" for numeric in _numeric(table)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
+
+
+def _latex(table: "pd.DataFrame") -> str:
+    escapes = str.maketrans(_LATEX)
+    head, *body = (
+        " & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in _cells(table)
+    )
+    layout = "".join("r" if numeric else "l" for numeric in _numeric(table))
+    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline", head, r"\hline", *body, r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}"])
+
+
+def _numeric(table: "pd.DataFrame") -> list[bool]:
+    return [dtype.kind in "iuf" for dtype in table.dtypes]
+
+
+def _cells(table: "pd.DataFrame") -> list[list[str]]:
+    """The header, then the rows."""
+    rows = [table.columns, *table.itertuples(index=False, name=None)]
+    return [[_cell(value) for value in row] for row in rows]
+
+
+def _cell(value: Any) -> str:
+    if _is_missing(value):
+        return ""
+    if isinstance(value, Real) and not isinstance(value, int):
+        number = float(value)
+        return f"{number:.3g}" if abs(number) < 1e-4 else f"{number:.8g}"
+    return _line(value)
+
+
+def _line(value: Any) -> str:
+    """Text on one line, without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", str(value))
+
+
+def _is_missing(value: Any) -> bool:
+    import pandas as pd
+
+    return pd.api.types.is_scalar(value) and bool(pd.isna(value))
+
+
+_WRITERS: dict[str, Callable[["pd.DataFrame"], str]] = {
+    "table": _terminal,
+    "csv": _csv,
+    "json": _json,
+    "markdown": _markdown,
+    "latex": _latex,
+}
+FORMATS = tuple(_WRITERS)

@@ -1,0 +1,69 @@
+"""How the verified gap falls as a solver works."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from qpsvm.backends.registry import check_pairing, find_backend
+from qpsvm.core import inputs
+from qpsvm.core.exchange import Request
+from qpsvm.core.problem import Problem
+from qpsvm.core.status import Status
+from qpsvm.runs.compare import pairings, row_of, warm_up
+from qpsvm.runs.solution import Solution
+from qpsvm.runs.solving import attempts, solve
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = (
+    *("formulation", "backend", "seconds", "iterations"),
+    *("primal", "dual", "gap", "relative_gap", "method"),
+)
+
+
+def trace(
+    problem: Problem,
+    formulation: str = "kernel_dual",
+    backend: str | Iterable[str] | None = None,
+    tol: float = 1e-6,
+    time_limit: float | None = 60,
+) -> "pd.DataFrame":
+    """The verified gap against seconds and iterations, one row per point, for each backend.
+
+    Where `method` is "iterates", the points are those of one run. Where it is "re-solves", each is
+    a run of its own at a tighter tolerance, with that run's time. Checking is never counted.
+    `backend` is a name, several names, or None for those that `compare` runs by default.
+    """
+    import pandas as pd
+
+    tol = inputs.positive(tol, "tol")
+    entries = [find_backend(name) for _, name in pairings(problem, formulation, backend)]
+    for entry in entries:
+        check_pairing(problem, formulation, entry)
+    points: list[dict[str, Any]] = []
+    for entry in entries:
+        warm_up(problem, formulation, entry.name)
+        if entry.gives_iterates:
+            request = Request(formulation, tol, every_iterate=True)
+            method, run = "iterates", attempts(problem, entry.name, request, time_limit)
+        else:
+            method, run = "re-solves", _re_solves(problem, formulation, entry.name, tol, time_limit)
+        points += [row_of(each) | {"method": method} for each in run if each.certificate]
+    return pd.DataFrame(points, columns=list(COLUMNS))
+
+
+def _re_solves(
+    problem: Problem, formulation: str, backend: str, tol: float, time_limit: float | None
+) -> Iterator[Solution]:
+    left = math.inf if time_limit is None else time_limit
+    target = max(tol, 0.1)
+    while True:
+        solution = solve(problem, formulation, backend, target, left)
+        yield solution
+        left -= solution.seconds
+        if solution.status is not Status.optimal or solution.certificate is None or left <= 0:
+            return
+        if solution.certificate.shortfall <= tol:
+            return
+        target = max(tol, solution.certificate.shortfall / 10)
