@@ -47,7 +47,7 @@ class Cvxopt(QPAdapter):
 
     def run(self, settings: Settings) -> Answer:
         limit = settings.get("maxiters", MAXITERS)
-        steps = 1 if self.request.every_iterate else max(1, limit - self.iterations)
+        steps = 1 if self.request.every_iterate else limit - self.iterations
         try:
             result = self._call(settings, steps)
         except (ValueError, ArithmeticError):
@@ -57,7 +57,8 @@ class Cvxopt(QPAdapter):
             result = self._call(settings, self.factorisations - 3)
         self.iterate = {name: result[name] for name in "xszy"}
         self.iterations += result["iterations"]
-        self.paused = result["iterations"] == steps and self.iterations < limit
+        self.spent = self.iterations >= limit
+        self.paused = result["iterations"] == steps and not self.spent
         if result["status"] == "optimal":
             claim = Status.optimal
         else:

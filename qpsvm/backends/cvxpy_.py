@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -22,12 +22,13 @@ from qpsvm.formulations.space import check_size
 COPIES = 24  # peak memory, in copies of the problem's matrices
 
 
-class Dialect(NamedTuple):
+@dataclass(frozen=True)
+class Dialect:
     """One solver's option names, and how to read what cvxpy does not pass on from its result."""
 
     tolerances: tuple[str, ...] = ()
     time_limit: str | None = None
-    bounds: Settings = {}  # iteration limits, where the solver's own is too low or is none
+    bounds: Settings = field(default_factory=dict)  # on iterations, where its own will not do
     ray: Callable[[Any], Any] | None = None
     interrupted: Callable[[Any], bool] = lambda _: False
     options: tuple[str, ...] = ()  # all the names, if the solver does not refuse a wrong one

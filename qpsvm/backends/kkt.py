@@ -6,13 +6,12 @@ Both structures reduce it to one system, for a diagonal e > 0:
 
     w - V'x = rw,    a'x = ra,    Vw + at + ex = r
 
-That takes one Cholesky factorisation, of the order of V's rows or of its columns.
+That takes a Cholesky factorisation of the order of V's rows or of its columns.
 """
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import lapack
 
 from qpsvm.core.arrays import ROUNDOFF, Floats, Matrix, dense
@@ -20,6 +19,10 @@ from qpsvm.formulations.forms import QP, LowRank, Penalised, Point
 
 Step = Callable[[Floats, Floats, Floats], Point]  # (rx, rz, ry) to (dx, dz, dy)
 Reduced = Callable[[Floats, float, Floats], tuple[Floats, float, Floats]]  # to (w, t, x)
+WithoutT = Callable[[Floats, Floats], tuple[Floats, Floats]]  # (rw, r) to (w, x)
+
+STIFF = 1e4  # |V_i|^2 / e_i, past which a row is stiff
+SPARE = 32  # stiff rows allowed for beyond twice the columns, for duplicates
 
 
 def factoriser(qp: QP) -> Callable[[Floats], Step]:
@@ -33,7 +36,7 @@ def _box(qp: QP) -> Callable[[Floats], Step]:
     n, a, G = len(qp.q), qp.A.toarray()[0], qp.G.tocsr()
     transposed = G.T.tocsr()
     V = qp.hessian.V if isinstance(qp.hessian, LowRank) else np.empty((n, 0))
-    reduce = _reducer(V, a) if isinstance(qp.hessian, LowRank) else _by_rows(V, a, qp.P)
+    reduce = _reducer(V, a, None if isinstance(qp.hessian, LowRank) else qp.P)
 
     def factorise(D: Floats) -> Step:
         solve = reduce(D.reshape(-1, n).sum(axis=0))
@@ -67,61 +70,90 @@ def _penalised(V: Matrix, a: Floats) -> Callable[[Floats], Step]:
     return factorise
 
 
-def _reducer(V: Matrix, a: Floats) -> Callable[[Floats], Reduced]:
-    return _by_columns(V, a) if V.shape[1] < len(a) else _by_rows(V, a, dense(V @ V.T))
-
-
-def _by_columns(V: Matrix, a: Floats) -> Callable[[Floats], Reduced]:
-    """Eliminate x, which leaves the normal equations in (w, t)."""
-    d = V.shape[1]
-    if isinstance(V, np.ndarray):
-        M = np.vstack([V.T, a])
+def _reducer(V: Matrix, a: Floats, Q: Floats | None = None) -> Callable[[Floats], Reduced]:
+    """Solve with t = 0, then add the multiple of the solution for r = a that makes a'x = ra."""
+    if Q is None and 2 * V.shape[1] < len(a):
+        eliminate = _by_columns(V)
     else:
-        M = sparse.vstack([V.T, sparse.csr_array(a[None, :])], format="csr")
+        eliminate = _by_rows(V, dense(V @ V.T) if Q is None else Q)
 
     def reduce(e: Floats) -> Reduced:
-        scaled = M * e**-0.5
-        inverse = _cholesky(dense(scaled @ scaled.T), np.append(np.ones(d), 0))
+        without_t = eliminate(e)
+        w_along, x_along = without_t(np.zeros(V.shape[1]), a)
 
         def solve(rw: Floats, ra: float, r: Floats) -> tuple[Floats, float, Floats]:
-            u = inverse(np.append(rw, -ra) + M @ (r / e))
-            return u[:d], u[d], (r - u @ M) / e
+            w, x = without_t(rw, r)
+            t = (a @ x - ra) / (a @ x_along)
+            return w - t * w_along, t, x - t * x_along
 
         return solve
 
     return reduce
 
 
-def _by_rows(V: Matrix, a: Floats, Q: Floats) -> Callable[[Floats], Reduced]:
-    """Eliminate w, which leaves (Q + e) x + at with Q = VV', and then t by a'x = ra."""
+def _by_rows(V: Matrix, Q: Floats) -> Callable[[Floats], WithoutT]:
+    """Eliminate w, which leaves (Q + e) x with Q = VV'."""
     work = np.empty_like(Q)
 
-    def reduce(e: Floats) -> Reduced:
-        np.copyto(work, Q)
-        inverse = _cholesky(work, e)
-        along = inverse(a)
+    def eliminate(e: Floats) -> WithoutT:
+        factor = _cholesky(Q, e, work)
 
-        def solve(rw: Floats, ra: float, r: Floats) -> tuple[Floats, float, Floats]:
-            x = inverse(r - V @ rw)
-            t = (a @ x - ra) / (a @ along)
-            x -= t * along
-            return rw + V.T @ x, t, x
+        def solve(rw: Floats, r: Floats) -> tuple[Floats, Floats]:
+            x = _back(factor, _forward(factor, r - V @ rw))
+            return rw + x @ V, x
 
         return solve
 
-    return reduce
+    return eliminate
 
 
-def _cholesky(S: Floats, e: Floats) -> Callable[[Floats], Floats]:
-    """The inverse of S + diag(e), as a function. S is overwritten."""
-    # Without a few roundoffs on its diagonal, a singular S breaks down just before convergence.
-    np.fill_diagonal(S, S.diagonal() * (1 + 64 * ROUNDOFF) + e)
-    factor, failed = lapack.dpotrf(S.T, lower=True, overwrite_a=True, clean=False)
-    if failed:
-        raise ArithmeticError("The KKT matrix is singular.")
+def _by_columns(V: Matrix) -> Callable[[Floats], WithoutT]:
+    """Eliminate x, which leaves (I + V'V / e) w.
 
-    def inverse(r: Floats) -> Floats:
-        half = lapack.dtrtrs(factor, r, lower=True)[0]
-        return np.asarray(lapack.dtrtrs(factor, half, lower=True, trans=1)[0])
+    Near the optimum e tends to zero on about as many rows as there are columns. Dividing by it
+    would lose every digit, so those stiff rows are left until after w, as in `_by_rows`.
+    """
+    d, squares = V.shape[1], (V * V).sum(axis=1)
+    columns = np.ascontiguousarray(V.T) if isinstance(V, np.ndarray) else V.T.tocsr()
 
-    return inverse
+    def eliminate(e: Floats) -> WithoutT:
+        stiffness, weights = squares / e, 1 / e
+        stiff = np.flatnonzero(stiffness > STIFF)
+        stiff = stiff[np.argsort(-stiffness[stiff])[: 2 * d + SPARE]]
+        weights[stiff] = 0
+        scaled = columns * np.sqrt(weights)
+        outer = _cholesky(dense(scaled @ scaled.T), np.ones(d))
+        U = _forward(outer, dense(V[stiff]).T)
+        inner = _cholesky(U.T @ U, e[stiff])
+
+        def solve(rw: Floats, r: Floats) -> tuple[Floats, Floats]:
+            half = _forward(outer, rw + columns @ (weights * r))
+            x_stiff = _back(inner, _forward(inner, r[stiff] - half @ U))
+            w = _back(outer, half + U @ x_stiff)
+            x = weights * (r - w @ columns)
+            x[stiff] = x_stiff
+            return w, x
+
+        return solve
+
+    return eliminate
+
+
+def _cholesky(S: Floats, e: Floats, work: Floats | None = None) -> Floats:
+    """The lower factor of S + diag(e), with the least shift that makes up for rounding in S."""
+    work = np.empty_like(S) if work is None else work
+    for shift in (0, 16 * ROUNDOFF, 4096 * ROUNDOFF):
+        np.copyto(work, S)
+        np.fill_diagonal(work, S.diagonal() * (1 + shift) + e)
+        factor, failed = lapack.dpotrf(work.T, lower=True, overwrite_a=True, clean=False)
+        if not failed:
+            return np.asarray(factor)
+    raise ArithmeticError("The KKT matrix is singular.")
+
+
+def _forward(factor: Floats, r: Floats, transposed: bool = False) -> Floats:
+    return lapack.dtrtrs(factor, r, lower=True, trans=transposed)[0] if r.size else r
+
+
+def _back(factor: Floats, r: Floats) -> Floats:
+    return _forward(factor, r, transposed=True)

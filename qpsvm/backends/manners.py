@@ -1,5 +1,6 @@
 """What some libraries get wrong: keeping off stdout, and letting Ctrl-C through."""
 
+import io
 import signal
 import sys
 import threading
@@ -9,19 +10,20 @@ from typing import Any
 
 
 class _Diverted:
-    """A stand-in for stdout that sends one thread's text to stderr, and leaves the others be."""
+    """A stand-in for stdout that sends one thread's text elsewhere, and leaves the others be."""
 
-    def __init__(self, original: Any) -> None:
-        self.original = original
+    def __init__(self, original: Any, sink: Any) -> None:
+        self.original, self.sink = original, sink
         self.thread: int | None = threading.get_ident()
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(sys.stderr if threading.get_ident() == self.thread else self.original, name)
+        return getattr(self.sink if threading.get_ident() == self.thread else self.original, name)
 
 
 @contextmanager
-def stdout_diverted() -> Iterator[None]:
-    stream: Any = _Diverted(sys.stdout)
+def stdout_diverted(verbose: bool) -> Iterator[None]:
+    """Drop what this thread prints, or send it to stderr if the user asked for a log."""
+    stream: Any = _Diverted(sys.stdout, sys.stderr if verbose else io.StringIO())
     sys.stdout = stream
     try:
         yield

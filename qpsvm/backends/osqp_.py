@@ -53,7 +53,7 @@ class Osqp(QPAdapter):
 
     def run(self, settings: Settings) -> Answer:
         limit = settings.get("max_iter", FACTORY_MAX_ITER)
-        steps = max(1, limit - self.iterations)
+        steps = limit - self.iterations
         if self.request.every_iterate:
             steps = min(steps, RHO_INTERVAL * (1 + self.iterations // (4 * RHO_INTERVAL)))
         solver = self.solver = self.solver or self._set_up(settings)
@@ -66,8 +66,10 @@ class Osqp(QPAdapter):
             raise KeyboardInterrupt
         claim = CLAIMS.get(code, Status.failed)
         self.iterations += result.info.iter
-        self.paused = result.info.iter == steps and claim is Status.iteration_limit
-        self.paused &= self.iterations < limit
+        self.spent = self.iterations >= limit
+        self.paused = (
+            result.info.iter == steps and claim is Status.iteration_limit and not self.spent
+        )
         x, y = result.x, result.y
         if claim is Status.infeasible:
             x, y = result.dual_inf_cert, result.prim_inf_cert

@@ -23,7 +23,8 @@ class Adapter(ABC):
 
     tightening: ClassVar[float] = 100  # how many times stricter each round is
     finest: ClassVar[float] = 1e-13
-    paused = False  # set by `run` when it stopped only to show an iterate
+    paused = False  # set by `run` when it is to be called again with the same settings
+    spent = False  # set by `run` when it has used all the iterations that it may
 
     def __init__(self, problem: Problem, request: Request) -> None:
         self.request, self.iterations = request, 0
@@ -45,9 +46,10 @@ class Adapter(ABC):
         with serial_blas:
             adapter = cls(problem, request, **variant)
         built = clock() - began
+        verbose = any(request.options.get(name) for name in ("verbose", "show_progress"))
         for settings in adapter._rounds():
             while True:
-                with stdout_diverted(), serial_blas:
+                with stdout_diverted(verbose), serial_blas:
                     answer = adapter.run(settings)
                 yield replace(
                     answer,
@@ -57,7 +59,7 @@ class Adapter(ABC):
                 )
                 if not adapter.paused:
                     break
-            if answer.claim not in (Status.optimal, Status.infeasible):
+            if adapter.spent or answer.claim not in (Status.optimal, Status.infeasible):
                 return  # it stalled or met a limit, and a stricter tolerance cures neither
 
     def _rounds(self) -> Iterator[Settings]:

@@ -46,8 +46,12 @@ def format_comparison(table: "pd.DataFrame", format: str = "table") -> str:
         return format_table(table.loc[:, :"seconds"].drop(columns="gap"), format)
     if format != "table":
         return format_table(table, format)
-    grid = _grid(["backend", "status", "solver"], ["primal", "dual", "gap", *_KKT])
-    for heading in ("SVs", "iter", "secs"):
+    grid = _grid()
+    longest = max([len("kernel_dual"), *(1 + len(name) for name in table["backend"])])
+    grid.add_column("backend", width=min(longest, 15), overflow="fold")
+    grid.add_column("status", no_wrap=True)
+    grid.add_column("solver")  # the one column that gives way when the others need its room
+    for heading in ("primal", "dual", "gap", *_KKT, "SVs", "iter", "secs"):
         grid.add_column(heading, justify="right", no_wrap=True)
     for formulation, rows in table.groupby("formulation", sort=False):
         grid.add_row(_line(formulation))
@@ -56,7 +60,9 @@ def format_comparison(table: "pd.DataFrame", format: str = "table") -> str:
     return "\n".join([_drawn(grid, WIDTH), _LEGEND, *_reasons(table)])
 
 
-def _brief(row: Mapping[str, Any]) -> list[str]:
+def _brief(row: Mapping[str, Any]) -> list[Any]:
+    from rich.text import Text
+
     def shown(name: str, style: str) -> str:
         return "-" if _is_missing(row[name]) else format(row[name], style) if row[name] else "0"
 
@@ -66,13 +72,15 @@ def _brief(row: Mapping[str, Any]) -> list[str]:
 
     return [
         " " + _line(row["backend"]),
-        _line(row["status"]),
-        _cell(row["solver_status"]) or "-",
+        _line(row["status"]).replace("iteration", "iter"),
+        Text(_cell(row["solver_status"]) or "-", no_wrap=True, overflow="ellipsis"),
         bound("primal"),
         bound("dual"),
         *(shown(name, ".0e") for name in ("relative_gap", *_KKT.values())),
         shown("n_support", ".0f"),
-        shown("iterations", ".0e" if row["iterations"] >= 1e6 else ".0f"),
+        f"{row['iterations'] / 1e3:.0f}k"
+        if row["iterations"] >= 1e5
+        else shown("iterations", ".0f"),
         shown("seconds", ".1f" if row["seconds"] >= 10 else ".3f"),
     ]
 
@@ -87,7 +95,7 @@ def _reasons(table: "pd.DataFrame") -> list[str]:
 
 
 def _terminal(table: "pd.DataFrame") -> str:
-    grid = _grid([], [])
+    grid = _grid()
     for name, numeric in zip(table.columns, _numeric(table), strict=True):
         grid.add_column(_line(name), justify="right" if numeric else "left", overflow="fold")
     for row in _cells(table)[1:]:
@@ -95,15 +103,10 @@ def _terminal(table: "pd.DataFrame") -> str:
     return _drawn(grid, max(WIDTH, 16 * len(table.columns)))
 
 
-def _grid(texts: list[str], numbers: list[str]) -> "Table":
+def _grid() -> "Table":
     from rich.table import Table
 
-    grid = Table(box=None, padding=(0, 1, 0, 0), pad_edge=False)
-    for heading in texts:
-        grid.add_column(heading, overflow="fold")
-    for heading in numbers:
-        grid.add_column(heading, justify="right", no_wrap=True)
-    return grid
+    return Table(box=None, padding=(0, 1, 0, 0), pad_edge=False)
 
 
 def _drawn(grid: "Table", width: int) -> str:
