@@ -1,0 +1,49 @@
+"""A certificate for one two-class part of a larger model."""
+
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from qpsvm.core.arrays import Indices
+from qpsvm.verifier.certificate import Certificate
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PairCertificate(Certificate):
+    """A `Certificate` for the `classes` (negative, positive), with `findings` in plain words.
+
+    `alpha`, `margins`, `y` and `upper` have an entry for each of `rows`: the rows of the data that
+    are in these classes and have weight. `support` and `table` number rows as the data does.
+    """
+
+    classes: tuple[Any, Any]
+    rows: Indices = field(repr=False)
+    findings: tuple[str, ...] = ()
+    iterations: int = 0
+
+    @classmethod
+    def of(cls, certificate: Certificate, rows: Indices, **more: Any) -> "PairCertificate":
+        given = {entry.name: getattr(certificate, entry.name) for entry in fields(certificate)}
+        if certificate.hull is not None:
+            given["hull"] = replace(certificate.hull, rows=rows[certificate.hull.rows])
+        return cls(**given | more, rows=rows)
+
+    @property
+    def title(self) -> str:
+        negative, positive = self.classes
+        return f"{positive!r} against {'the rest' if negative is None else repr(negative)}"
+
+    @cached_property
+    def support(self) -> Indices:
+        return self.rows[Certificate.support.func(self)]
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        return Certificate.table.func(self).set_axis(self.rows).rename_axis("row")
+
+    def summary(self) -> dict[str, str]:
+        found = {f"finding {number}": text for number, text in enumerate(self.findings, 1)}
+        return {"classes": self.title, **super().summary(), **found}

@@ -1,0 +1,57 @@
+"""Standardising columns, in a way that a model can store."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.core.arrays import ROUNDOFF, Floats, Matrix, dense
+from qpsvm.core.centring import shifted
+
+DENSE_LIMIT = 1 << 22  # entries up to which sparse data is centred, and so made dense
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The map from x to (x - mean) / scale."""
+
+    mean: Floats
+    scale: Floats
+
+    @classmethod
+    def fit(cls, X: Matrix, weights: Floats | None = None) -> "Scaling":
+        """Unit variance, and zero mean unless X is large and sparse. Rows count by their weights.
+
+        Only the polynomial and sigmoid kernels and gamma="scale" depend on the mean.
+        """
+        n, d = X.shape
+        share = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+        if isinstance(X, np.ndarray) or n * d <= max(DENSE_LIMIT, 2 * X.nnz):
+            X = dense(X)
+            origin = X[share.argmax()]  # from here, a constant column's variance is exactly zero
+            deviations = X - origin
+            offset = np.einsum("i,ij->j", share, deviations)
+            deviations -= offset
+            scale = np.sqrt(np.einsum("i,ij,ij->j", share, deviations, deviations))
+            mean = centre = origin + offset
+        else:
+            stored = np.repeat(share, np.diff(X.indptr))
+            mean, centre = np.bincount(X.indices, stored * X.data, d), np.zeros(d)
+            absent = 1 - np.bincount(X.indices, stored, d)
+            absent[absent < 4 * n * ROUNDOFF] = 0
+            squares = np.bincount(X.indices, stored * (X.data - mean[X.indices]) ** 2, d)
+            scale = np.sqrt(squares + absent * mean**2)
+        constant = scale <= np.sqrt(n) * 4 * ROUNDOFF * np.abs(mean)
+        return cls(centre, np.where(constant, 1.0, scale))
+
+    def apply(self, X: Matrix) -> Matrix:
+        moved = np.flatnonzero(self.mean)
+        if isinstance(X, np.ndarray) or 2 * len(moved) > X.shape[1]:
+            return (dense(X) - self.mean) / self.scale
+        rows = sparse.csr_array(shifted(X, moved, self.mean[moved]))
+        values = rows.data / self.scale[rows.indices]
+        return sparse.csr_array((values, rows.indices, rows.indptr), shape=X.shape)
+
+    def widened(self, width: int) -> "Scaling":
+        more = (0, width - len(self.mean))
+        return Scaling(np.pad(self.mean, more), np.pad(self.scale, more, constant_values=1))

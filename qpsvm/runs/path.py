@@ -1,0 +1,43 @@
+"""Solutions over a range of C."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from qpsvm.core import inputs
+from qpsvm.core.problem import Problem
+from qpsvm.runs.solving import solve
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BOUNDS = ("primal", "dual", "relative_gap", "margin_width")
+
+
+def solve_path(problem: Problem, Cs: Iterable[float], **options: Any) -> "pd.DataFrame":
+    """Solve and verify the problem at each C, from the smallest up, each starting from the last.
+
+    `options` go to `solve`. The table has a row for each C, in the order given, and the `Solution`
+    itself in its column `solution`.
+    """
+    import pandas as pd
+
+    Cs = checked_Cs(Cs)
+    rows, solution = {}, options.pop("warm_start", None)
+    for C in sorted(set(Cs)):
+        solution = solve(problem.with_C(C), warm_start=solution, **options)
+        rows[C] = {
+            "C": C,
+            "status": solution.status,
+            **{name: getattr(solution.certificate, name, float("nan")) for name in BOUNDS},
+            "n_support": len(solution.support),
+            "iterations": solution.iterations,
+            "seconds": solution.seconds,
+            "solution": solution,
+        }
+    return pd.DataFrame([rows[C] for C in Cs])
+
+
+def checked_Cs(Cs: Iterable[float]) -> list[float]:
+    if not isinstance(Cs, Iterable) or not (Cs := list(Cs)):
+        raise ValueError(f"Cs must be a list of values of C, such as [0.1, 1, 10], not {Cs!r}.")
+    return [inputs.positive(C, "Each of Cs", infinite=True) for C in Cs]

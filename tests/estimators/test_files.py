@@ -1,0 +1,206 @@
+import json
+import math
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from libsvm import svmutil
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import svm
+from sklearn.decomposition import PCA
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import qpsvm
+from qpsvm.models.training import Settings, train
+
+VERSION_1 = Path(__file__).with_name("version-1.qpsvm")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model"
+
+
+def libsvm_predicts(model, X):
+    labels, _, values = svmutil.svm_predict([], X.tolist(), model, "-q")
+    return np.array(labels), np.array(values)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly", "laplacian", "precomputed"])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_saved_model_comes_back_exactly(blobs, path, kernel, container, classes):
+    X, y = blobs(classes)
+    X, y = container(rbf_kernel(X) if kernel == "precomputed" else X), y.astype(str).astype(object)
+    fitted = qpsvm.SVC(kernel=kernel, class_weight={"7": 2}).fit(X, y)
+    qpsvm.save_model(fitted, path)
+    loaded = qpsvm.load_model(path)
+    assert_array_equal(loaded.decision_function(X), fitted.decision_function(X))
+    assert_array_equal(loaded.predict(X), fitted.predict(X))
+    for stored, original in zip(loaded.certificates, fitted.certificates_, strict=True):
+        assert stored.summary() == original.summary()
+        pd.testing.assert_frame_equal(stored.table, original.table)
+    assert all(certificate.optimal for certificate in qpsvm.audit(path, X, y))
+
+
+@pytest.mark.parametrize("svc", [qpsvm.SVC, svm.SVC])
+@pytest.mark.parametrize("with_mean", [True, False])
+def test_a_pipeline_keeps_its_scaling_and_finds_columns_by_name(blobs, path, svc, with_mean):
+    X, y = blobs(3)
+    frame = pd.DataFrame(X * [1, 10, 100, 1000], columns=list("abcd"))
+    pipeline = make_pipeline(StandardScaler(with_mean=with_mean), svc(kernel="poly")).fit(frame, y)
+    qpsvm.save_model(pipeline, path)
+    loaded = qpsvm.load_model(path)
+    assert_allclose(
+        loaded.decision_function(frame[list("dcba")]), pipeline.decision_function(frame)
+    )
+    with pytest.raises(ValueError, match=r"lacks columns.*'d'"):
+        loaded.predict(frame[list("abc")])
+
+
+def test_the_file_of_version_1_still_loads():
+    # The hard margin between the standardised points -1 and 1 is f(x) = (x - 15) / 5.
+    model = qpsvm.load_model(VERSION_1)
+    assert_allclose(model.decision_function([[0.0], [25]]), [-3, 2])
+    assert model.predict([[14.0], [16]]).tolist() == ["cold", "warm"]
+    assert (model.C, model.schema.label.name) == (math.inf, "feel")
+    assert model.certificates[0].optimal
+    assert model.certificates[0].primal == pytest.approx(0.5)
+
+
+def test_wider_libsvm_data_meets_support_vectors_padded_with_zeros(blobs, path):
+    X, y = blobs(3)
+    wide = np.column_stack([X, np.linspace(0, 1, len(X))])
+    for kernel in ("linear", "rbf"):
+        settings = Settings(kernel=kernel, gamma=0.3, scale=True)
+        qpsvm.save_model(train(X, y, settings, schema=qpsvm.Schema(4, index_base=1)), path)
+        expected = train(wide * [1, 1, 1, 1, 0], y, settings).pair_values(wide)
+        actual = qpsvm.load_model(path).pair_values(sparse.csr_array(wide))
+        assert_allclose(actual, expected, atol=1e-6)
+
+
+def test_training_and_predicting_need_no_scikit_learn(path):
+    script = f"""
+import sys, qpsvm
+from qpsvm.models.training import train
+X, y = [[0.0], [1], [2]], [0, 1, 2]
+qpsvm.save_model(train(X, y), {str(path)!r})
+assert qpsvm.load_model({str(path)!r}).predict(X).tolist() == y
+assert all(c.optimal for c in qpsvm.audit({str(path)!r}, X, y))
+assert "sklearn" not in sys.modules
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("write", [qpsvm.save_model, qpsvm.write_libsvm])
+def test_a_file_cut_short_anywhere_is_refused(blobs, path, write):
+    write(qpsvm.SVC().fit(*blobs(3, n=30)), path)
+    whole = path.read_bytes()
+    for length in [*range(0, len(whole), 97), len(whole) - 2]:
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match=r"Cannot load .*model: it is (cut short|neither)"):
+            qpsvm.load_model(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"header": None}, "not a qpsvm model"),
+        ({"header": {"format": "qpsvm model", "version": 2}}, "version 2"),
+        ({"alpha": np.ones(3)}, "damaged"),
+        ({"owners": np.array([0, 5])}, "owners is out of range"),
+        ({"intercepts": np.array([np.nan])}, "NaN"),
+        ({"classes": np.array([{}, {}])}, "damaged"),
+    ],
+)
+def test_a_changed_file_is_refused(path, change, message):
+    arrays = dict(np.load(VERSION_1)) | change
+    if isinstance(arrays["header"], dict):
+        arrays["header"] = np.frombuffer(json.dumps(arrays["header"]).encode(), np.uint8)
+    with path.open("wb") as file:
+        np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
+    with pytest.raises(ValueError, match=message):
+        qpsvm.load_model(path)
+
+
+def test_a_pickle_is_not_opened(path):
+    path.write_bytes(pickle.dumps(svm.SVC()))
+    with pytest.raises(ValueError, match="neither a qpsvm model file nor a LIBSVM one"):
+        qpsvm.load_model(path)
+
+
+def test_a_failed_write_leaves_the_old_file(blobs, path, monkeypatch):
+    def fill_the_disk(file, **_):
+        file.write(b"half")
+        raise OSError("No space left")
+
+    path.write_text("old")
+    monkeypatch.setattr(np, "savez", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        qpsvm.save_model(qpsvm.SVC().fit(*blobs()), path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("write", "model", "labels", "message"),
+    [
+        (qpsvm.save_model, qpsvm.SVC(kernel=rbf_kernel), int, "kernel function"),
+        (qpsvm.save_model, make_pipeline(PCA(), qpsvm.SVC()), int, "not PCA"),
+        (qpsvm.write_libsvm, qpsvm.SVC(kernel=rbf_kernel), int, "callable kernel"),
+        (qpsvm.write_libsvm, qpsvm.SVC(kernel="laplacian"), int, "laplacian kernel"),
+        (qpsvm.write_libsvm, qpsvm.SVC(), str, "text labels"),
+        (qpsvm.write_libsvm, make_pipeline(StandardScaler(), qpsvm.SVC()), int, "scaling"),
+    ],
+)
+def test_what_a_format_cannot_hold_is_refused(blobs, path, write, model, labels, message):
+    X, y = blobs()
+    with pytest.raises(ValueError, match=message):
+        write(model.fit(X, y.astype(labels)), path)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(
+    ("kernel", "shift"),
+    [("linear", 0), ("linear", 1e7), ("poly", 0), ("rbf", 0), ("precomputed", 0)],
+)
+def test_libsvm_predicts_the_same_from_our_file(blobs, path, classes, kernel, shift):
+    X, y = blobs(classes)
+    X = rbf_kernel(X) if kernel == "precomputed" else X + shift
+    model = qpsvm.SVC(kernel=kernel, coef0=0.5, decision_function_shape="ovo").fit(X, y)
+    qpsvm.write_libsvm(model, path)
+    rows = np.column_stack([0 * y, X]) if kernel == "precomputed" else X
+    labels, values = libsvm_predicts(svmutil.svm_load_model(str(path)), rows)
+    assert_array_equal(labels, model.predict(X))
+    assert_allclose(values, -model.model_.pair_values(X), atol=1e-6)
+    assert_array_equal(qpsvm.load_model(path).predict(X), labels)
+    assert all(certificate.optimal for certificate in qpsvm.audit(path, X, y, C=1, tol=1e-5))
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("flags", ["-t 0", "-t 1 -d 2 -r 1", "-t 2 -b 1", "-t 3 -g 0.05"])
+def test_we_predict_the_same_from_a_file_of_libsvm(blobs, path, classes, flags):
+    X, y = blobs(classes)
+    svmutil.svm_save_model(str(path), svmutil.svm_train(y.tolist(), X.tolist(), f"{flags} -q"))
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    new = np.random.default_rng(0).normal(size=(500, 5))  # wider, and enough for tied votes
+    labels, values = libsvm_predicts(svmutil.svm_load_model(str(path)), new)
+    loaded = qpsvm.load_model(path)
+    assert_array_equal(loaded.predict(new), labels)
+    qpsvm.write_libsvm(loaded, path)
+    again = libsvm_predicts(svmutil.svm_load_model(str(path)), new)[1]
+    assert_allclose(again, values, atol=1e-12)
+
+
+def test_a_libsvm_regression_model_is_refused(blobs, path):
+    X, y = blobs()
+    svmutil.svm_save_model(str(path), svmutil.svm_train(y.tolist(), X.tolist(), "-s 3 -q"))
+    with pytest.raises(ValueError, match="'epsilon_svr', not c_svc"):
+        qpsvm.load_model(path)
