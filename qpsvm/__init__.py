@@ -50,6 +50,7 @@ _MODULE_OF = {
     "write_libsvm": "estimators.conversion",
     "audit": "estimators.auditing",
     "SVC": "estimators.svc",
+    "SVCCV": "estimators.search",
 }
 
 __all__ = list(_MODULE_OF)

@@ -54,7 +54,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _training_rows(self, X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
         if _is_plain(X) and type(y) is np.ndarray and y.ndim == 1 and _is_discrete(y):
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = X.shape[1]
             return X, y
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")

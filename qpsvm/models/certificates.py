@@ -38,11 +38,11 @@ class PairCertificate(Certificate):
 
     @cached_property
     def support(self) -> Indices:
-        return self.rows[Certificate.support.func(self)]
+        return self.rows[super().support]
 
     @cached_property
     def table(self) -> "pd.DataFrame":
-        return Certificate.table.func(self).set_axis(self.rows).rename_axis("row")
+        return super().table.set_axis(self.rows).rename_axis("row")
 
     def summary(self) -> dict[str, str]:
         found = {f"finding {number}": text for number, text in enumerate(self.findings, 1)}

@@ -66,7 +66,7 @@ def class_scores(values: Floats, precedence: Indices) -> Floats:
     return _votes(values, precedence) + confidence / (3 * (np.abs(confidence) + 1))
 
 
-def _votes(values: Floats, precedence: Indices) -> Indices:
+def _votes(values: Floats, precedence: Indices) -> Floats:
     count, rank = len(precedence), np.argsort(precedence)
     votes = np.zeros((count, values.shape[1]), np.int32)
     for i, block in enumerate(_by_earlier_class(values, count)):

@@ -116,7 +116,7 @@ class Trainer:
         labels = self.data.labels.tolist()
 
         def solve_pair(pair: tuple[int, int]) -> list[_Solved]:
-            rows, classes = self.data.rows_of(*pair), (labels[pair[0]], labels[pair[1]])
+            rows, classes = self._rows(pair), (labels[pair[0]], labels[pair[1]])
             problem, solution, solved = self._problem(rows, pair[1], Cs[0]), None, []
             for C, start, certificates in zip(Cs, starts, known, strict=True):
                 problem = problem if problem.C == C else problem.with_C(C)
@@ -140,6 +140,11 @@ class Trainer:
             options = {"cache_size": cache} if settings.backend in ("auto", "smo") else {}
             paths = map_solves(solve_pair, self.pairs, progress)
         return [self._model(C, [path[step] for path in paths]) for step, C in enumerate(Cs)]
+
+    def _rows(self, pair: tuple[int, int]) -> Indices:
+        if self.gram is not None and len(self.data.labels) == 2:
+            return np.arange(len(self.gram))  # rows without weight cost less than a copy of it
+        return self.data.rows_of(*pair)
 
     def _problem(self, rows: Indices, positive: int, C: float) -> Problem:
         if self.gram is None:

@@ -38,6 +38,10 @@ def solve_path(problem: Problem, Cs: Iterable[float], **options: Any) -> "pd.Dat
 
 
 def checked_Cs(Cs: Iterable[float]) -> list[float]:
-    if not isinstance(Cs, Iterable) or not (Cs := list(Cs)):
-        raise ValueError(f"Cs must be a list of values of C, such as [0.1, 1, 10], not {Cs!r}.")
-    return [inputs.positive(C, "Each of Cs", infinite=True) for C in Cs]
+    return [inputs.positive(C, "Each of Cs", infinite=True) for C in listed(Cs, "Cs")]
+
+
+def listed(values: Any, name: str) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable) or not (values := list(values)):
+        raise ValueError(f"{name} must be a list of values, such as [0.1, 1, 10], not {values!r}.")
+    return values

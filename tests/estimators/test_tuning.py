@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import svm
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import qpsvm
+from qpsvm.models import tuning
+
+CS, GAMMAS = [10, 0.3, 1], [0.05, 0.5]
+
+
+def assert_same_scores(ours, theirs):
+    for name in [name for name in theirs.cv_results_ if name.endswith("test_score")]:
+        assert_allclose(ours.cv_results_[name], theirs.cv_results_[name], atol=1e-12)
+    assert ours.best_index_ == theirs.best_index_
+    assert ours.cv_results_["verified"].all()
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(
+    ("classes", "options"),
+    [
+        (2, {"scoring": "roc_auc", "cv": ShuffleSplit(3, train_size=0.5, random_state=0)}),
+        (3, {}),
+        (3, {"scoring": "f1_macro", "cv": 3}),
+    ],
+)
+def test_the_search_is_grid_search(blobs, monkeypatch, stored, classes, options):
+    monkeypatch.setattr(tuning, "COSTLY", 0 if stored else np.inf)
+    X, y = blobs(classes, n=101)
+    ours = qpsvm.SVCCV(CS, GAMMAS, class_weight="balanced", **options).fit(X, y)
+    svc = svm.SVC(tol=1e-9, class_weight="balanced")
+    theirs = GridSearchCV(svc, {"C": CS, "gamma": GAMMAS}, **options).fit(X, y)
+    assert_same_scores(ours, theirs)
+    assert {"C": ours.C_, "gamma": ours.gamma_} == ours.best_params_ == theirs.best_params_
+    assert_array_equal(ours.predict(X), theirs.predict(X))
+    assert ours.score(X, y) == pytest.approx(theirs.score(X, y))
+
+
+def test_scaling_is_fitted_within_each_fold(blobs, tmp_path):
+    X, y = blobs(3)
+    X[0, 0] = 1e3  # changes the scaling of the folds that train on it
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    ours = qpsvm.SVCCV(CS, GAMMAS, scale=True).fit(frame, y)
+    pipeline = make_pipeline(StandardScaler(), svm.SVC(tol=1e-9))
+    theirs = GridSearchCV(pipeline, {"svc__C": CS, "svc__gamma": GAMMAS}).fit(frame, y)
+    assert_same_scores(ours, theirs)
+    qpsvm.save_model(ours, tmp_path / "model")
+    assert_array_equal(qpsvm.load_model(tmp_path / "model").predict(frame), theirs.predict(frame))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "precomputed"])
+def test_kernels_without_gamma_with_groups_and_weights(blobs, kernel):
+    X, y = blobs(3)
+    X = rbf_kernel(X) if kernel == "precomputed" else sparse.csr_matrix(X)
+    extras = {"groups": np.arange(len(y)) % 7, "sample_weight": 1.0 + np.arange(len(y)) % 3}
+    ours = qpsvm.SVCCV(CS, cv=GroupKFold(3), kernel=kernel).fit(X, y, **extras)
+    theirs = GridSearchCV(svm.SVC(kernel=kernel, tol=1e-9), {"C": CS}, cv=GroupKFold(3))
+    assert_same_scores(ours, theirs.fit(X, y, **extras))
+    assert ours.gamma_ is None
+
+
+def test_the_default_grid_follows_the_units_of_the_data(blobs):
+    X, y = blobs(n=60)
+    calls = []
+    small = qpsvm.SVCCV().fit(X, y, progress=lambda *counts: calls.append(counts))
+    large = qpsvm.SVCCV().fit(1024 * X, y)
+    assert (large.C_, large.gamma_) == pytest.approx((small.C_, small.gamma_ / 1024**2))
+    assert max(calls) == (25, 25)
+
+
+def test_unverified_folds_warn(blobs):
+    with pytest.warns(ConvergenceWarning) as caught:
+        search = qpsvm.SVCCV([1], [1], cv=2, tol=1e-30).fit(*blobs(n=30))
+    assert "2 of 2 fits on folds are not verified" in str(caught[0].message)
+    assert not search.cv_results_["verified"].any()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"Cs": 10}, "Cs must be a list"),
+        ({"Cs": [1, 0]}, "positive"),
+        ({"gammas": []}, "gammas must be a list"),
+        ({"scoring": ["accuracy", "f1"]}, "one name"),
+    ],
+)
+def test_a_bad_search_is_refused(blobs, options, message):
+    with pytest.raises(ValueError, match=message):
+        qpsvm.SVCCV(**options).fit(*blobs())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_search_passes_the_estimator_checks():
+    results = check_estimator(qpsvm.SVCCV([1], ["scale"], cv=2), on_fail=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_a_path_by_hand():
+    # For the points -1 and 1, w = min(2C, 1), so the optimum is 2C - 2C^2 up to C = 1/2.
+    problem = qpsvm.Problem([[-1.0], [1]], [0, 1])
+    path = qpsvm.solve_path(problem, [np.inf, 0.1, 2, 0.25], tol=1e-9)
+    assert path.C.tolist() == [np.inf, 0.1, 2, 0.25]
+    assert_allclose(path.primal, [0.5, 0.18, 0.5, 0.375])
+    assert (path.status == "optimal").all()
+    assert_allclose([solution.w[0] for solution in path.solution], [1, 0.2, 1, 0.5], rtol=1e-4)
