@@ -1,6 +1,7 @@
 """The rows that have weight, as vectors in feature space, and the way back to the user's terms."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -43,8 +44,8 @@ class Space:
             return self.y[:, None] * self.X
         return sparse.csr_array(sparse.diags_array(self.y) @ self.X)
 
-    def answer(self, alpha: Floats | None, b: float | None, w: Floats | None = None) -> Answer:
-        """Numbers found here, in the user's coordinates and row numbers."""
+    def answer(self, alpha: Any, b: Any, w: Any = None) -> Answer:
+        """Numbers found here, any of them perhaps None, in the user's coordinates and rows."""
         problem, every = self.problem, None
         if alpha is not None:
             every = np.zeros(problem.n)

@@ -27,7 +27,7 @@ TOLERANCES = ("tol_gap_abs", "tol_gap_rel", "tol_feas", "tol_infeas_abs", "tol_i
 
 
 class Clarabel(QPAdapter):
-    copies = 16
+    copies = 20
     tightening = 1000
 
     def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:

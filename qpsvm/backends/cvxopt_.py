@@ -24,7 +24,7 @@ INSIDE = 0.01  # how far a warm start is moved off the boundary, relative to its
 class Cvxopt(QPAdapter):
     def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
         _check(request.options)
-        self.copies = 8 if plain else 3 if request.formulation == "kernel_dual" else 12
+        self.copies = 4 if request.formulation == "kernel_dual" else 20 if plain else 8
         super().__init__(problem, request, plain)
         qp = self.qp
         if plain:
@@ -118,7 +118,7 @@ def _operator(M: Any) -> Callable[..., None]:
 def _converted(M: Any) -> Any:
     if isinstance(M, np.ndarray):
         return matrix(M)
-    if 4 * M.nnz > M.shape[0] * M.shape[1]:  # cvxopt's sparse products are slow on full matrices
+    if 16 * M.nnz > M.shape[0] * M.shape[1]:  # cvxopt's sparse products are slow on full matrices
         return matrix(M.toarray())
     M = M.tocoo()
     return spmatrix(M.data, M.row.tolist(), M.col.tolist(), M.shape)

@@ -10,6 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from qpsvm.backends import osqp_
 from qpsvm.backends.tightening import Adapter, Settings
 from qpsvm.core import inputs
 from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
@@ -19,7 +20,7 @@ from qpsvm.formulations.forms import CvxpyForm
 from qpsvm.formulations.names import module_of
 from qpsvm.formulations.space import check_size
 
-COPIES = 24  # peak memory, in copies of the problem's matrices
+COPIES = 32  # peak memory, in copies of the problem's matrices
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ DIALECTS = {
         "time_limit",
         {"max_iter": 100_000},
         lambda raw: raw.dual_inf_cert,
-        lambda raw: raw.info.status_val == 10,
+        osqp_.interrupted,
     ),
     "SCS": Dialect(
         ("eps_abs", "eps_rel"),

@@ -59,9 +59,9 @@ def _penalised(V: Matrix, a: Floats) -> Callable[[Floats], Step]:
         def step(rx: Floats, rz: Floats, ry: Floats) -> Point:
             rs = rx[d + 1 :]
             if len(rs) == 0:
-                w, t, dz = solve(rx[:d], -rx[d], -rz)
+                w, t, dz = solve(rx[:d], -float(rx[d]), -rz)
                 return Point(np.append(w, t), dz, ry)
-            w, t, dz = solve(rx[:d], -rx[d], rz[n:] - rz[:n] - rs / D[n:])
+            w, t, dz = solve(rx[:d], -float(rx[d]), rz[n:] - rz[:n] - rs / D[n:])
             ds = (rs + dz) / D[n:] - rz[n:]
             return Point(np.concatenate([w, [t], ds]), np.append(dz, -rs - dz), ry)
 

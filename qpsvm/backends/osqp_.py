@@ -1,10 +1,14 @@
 """OSQP's operator splitting, which takes its constraints as lower <= Mx <= upper."""
 
+import ctypes
 import math
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import osqp
+import osqp.ext_builtin
 from scipy import sparse
 
 from qpsvm.backends.tightening import QPAdapter, Settings
@@ -25,7 +29,7 @@ RHO_INTERVAL = 50  # OSQP adapts its step size after this many iterations of one
 
 
 class Osqp(QPAdapter):
-    copies = 12
+    copies = 14
     tightening = 10
 
     def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
@@ -61,10 +65,9 @@ class Osqp(QPAdapter):
         changes = {name: settings[name] for name in self.settings_for(1) if name in settings}
         solver.update_settings(**{**changes, "max_iter": steps, "time_limit": seconds})
         result = solver.solve(raise_error=False)
-        code = result.info.status_val
-        if code == INTERRUPTED:
+        if interrupted(result):
             raise KeyboardInterrupt
-        claim = CLAIMS.get(code, Status.failed)
+        claim = CLAIMS.get(result.info.status_val, Status.failed)
         self.iterations += result.info.iter
         self.spent = self.iterations >= limit
         self.paused = (
@@ -86,6 +89,16 @@ class Osqp(QPAdapter):
             rows = len(self.data[-1]) - len(y)
             solver.warm_start(x, np.r_[y, z[:rows] - z[rows:] if len(z) > rows else z])
         return solver
+
+
+def interrupted(result: Any) -> bool:
+    """Whether OSQP caught a Ctrl-C. One that came while it polished shows only in its C flag."""
+    return bool(result.info.status_val == INTERRUPTED or _interrupt_flag()())
+
+
+@cache
+def _interrupt_flag() -> Callable[[], int]:
+    return getattr(ctypes.CDLL(osqp.ext_builtin.__file__), "osqp_is_interrupted", lambda: 0)
 
 
 def _check(options: Settings) -> None:

@@ -46,8 +46,9 @@ class Sklearn(Adapter):
         if not isinstance(X, np.ndarray):  # it takes only 32-bit indices
             X = sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape)
         self.X = X
-        values = 20 * space.n + (0 if self.parameters["kernel"] == "precomputed" else X.size)
-        self.seconds_per_step = 2e-9 * values  # a guess from two kernel rows, until it is measured
+        entries = 0 if self.parameters["kernel"] == "precomputed" else X.size
+        # A guess, from the cost of two kernel rows, until it is measured.
+        self.seconds_per_step = 4e-8 * space.n + (1e-8 if sparse.issparse(X) else 2e-9) * entries
 
     def first_accuracy(self, tol: float) -> float:
         return tol

@@ -1,8 +1,10 @@
 """One problem, every formulation and backend, side by side."""
 
+import copy
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpsvm.backends.registry import Backend, default_backends, find_backend, names
@@ -94,8 +96,8 @@ def solutions(
         if objection := find_backend(backend).objection(problem, formulation):
             yield Solution(problem, formulation, backend, Status.skipped, objection)
         else:
-            own = options.get(backend, {})
-            yield solve(problem, formulation, backend, tol, time_limit, options=own, **limits)
+            own, fresh = options.get(backend, {}), unshared(problem)
+            yield solve(fresh, formulation, backend, tol, time_limit, options=own, **limits)
 
 
 def pairings(
@@ -124,8 +126,7 @@ def pairings(
 def warm_up(
     problem: Problem, formulation: str, backend: str, options: Mapping[str, Any] | None = None
 ) -> None:
-    """Pay now for what only the first row would pay for, and raise for a bad option now too."""
-    problem.gram.magnitudes  # noqa: B018  (worked out once, and then shared by all rows)
+    """Solve a tiny problem, so that first-call costs and bad options come before any row."""
     entry = find_backend(backend)
     built_in = isinstance(entry.solver, str) or entry.package == "cvxpy"
     if built_in and not entry.objection(problem, formulation):
@@ -133,6 +134,16 @@ def warm_up(
         C = math.inf if problem.hard_margin else 1.0
         tiny = Problem([[3.0, 3.0], [4.0, 3.0], [1.0, 1.0]], [1, 1, -1], C, kernel)
         solve(tiny, formulation, backend, 1e-3, 1.0, options=options)
+
+
+def unshared(problem: Problem) -> Problem:
+    """A copy that remembers nothing of earlier solves, so that each row pays for what it uses."""
+    fresh = copy.copy(problem)
+    for name, attribute in vars(Problem).items():
+        checked = name == "gram" and problem.convexity != "known"  # made by the constructor
+        if isinstance(attribute, cached_property) and not checked:
+            vars(fresh).pop(name, None)
+    return fresh
 
 
 def row_of(solution: Solution) -> dict[str, Any]:

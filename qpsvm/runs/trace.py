@@ -9,7 +9,7 @@ from qpsvm.core import inputs
 from qpsvm.core.exchange import Request
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
-from qpsvm.runs.compare import pairings, row_of, warm_up
+from qpsvm.runs.compare import pairings, row_of, unshared, warm_up
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.solving import attempts, solve
 
@@ -46,7 +46,7 @@ def trace(
         warm_up(problem, formulation, entry.name)
         if entry.gives_iterates:
             request = Request(formulation, tol, every_iterate=True)
-            method, run = "iterates", attempts(problem, entry.name, request, time_limit)
+            method, run = "iterates", attempts(unshared(problem), entry.name, request, time_limit)
         else:
             method, run = "re-solves", _re_solves(problem, formulation, entry.name, tol, time_limit)
         points += [row_of(each) | {"method": method} for each in run if each.certificate]
@@ -59,7 +59,7 @@ def _re_solves(
     left = math.inf if time_limit is None else time_limit
     target = max(tol, 0.1)
     while True:
-        solution = solve(problem, formulation, backend, target, left)
+        solution = solve(unshared(problem), formulation, backend, target, left)
         yield solution
         left -= solution.seconds
         if solution.status is not Status.optimal or solution.certificate is None or left <= 0:

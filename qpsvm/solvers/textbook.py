@@ -21,8 +21,6 @@ from qpsvm.core.status import Status
 from qpsvm.formulations.space import Space, check_size
 from qpsvm.solvers.step import take_step
 
-QUIET_PASSES = 20  # passes without a change, after which the simplified variant stops
-
 
 class State(NamedTuple):
     K: Floats
@@ -103,7 +101,7 @@ def _platt_pass(s: State, chance: Indices, tol: float, examine_all: bool) -> int
 def _simple(s: State, draw: Callable[[], Indices], tol: float) -> Iterator[int]:
     """Pair each violating row with a random one, until nothing changes for a while."""
     quiet = 0
-    while quiet < QUIET_PASSES:
+    while quiet < 20 + 2 * len(s.c):  # near the end, only one partner in n may be of use
         changed = _simple_pass(s, draw(), tol)
         quiet = 0 if changed else quiet + 1
         yield changed
@@ -134,7 +132,7 @@ def _solve(
     alpha, b = (np.zeros(n), 0.0) if request.start is None else space.numbers(request.start)
     c, bounds = alpha * y, y * space.C
     s = State(K, np.minimum(bounds, 0), np.maximum(bounds, 0), c, y - K @ c, np.array([b]))
-    built, steps, shown = clock() - began, 0, 0
+    built, steps, rounds, shown = clock() - began, 0, 0, 0
     draw = partial(np.random.default_rng(settings["seed"]).integers, n, size=n)
 
     def answer(claim: Status, word: str) -> Answer:
@@ -149,11 +147,11 @@ def _solve(
 
     for tol in [1e-3] if request.factory_defaults else [10.0**-k for k in range(3, 14)]:
         for changed in passes(s, draw, tol):
-            steps += changed
+            steps, rounds = steps + changed, rounds + 1
             if request.out_of_time:
                 yield answer(Status.time_limit, "time_limit")
                 return
-            if steps >= settings["max_iter"]:
+            if max(steps, rounds) >= settings["max_iter"]:
                 yield answer(Status.iteration_limit, "max_iter")
                 return
             if request.every_iterate and steps > 1.25 * shown:
