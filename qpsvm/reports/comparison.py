@@ -1,0 +1,152 @@
+"""A comparison as one HTML page."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from qpsvm.core import inputs
+from qpsvm.core.problem import Problem
+from qpsvm.core.threads import thread_count
+from qpsvm.data.dataset import Dataset
+from qpsvm.reports.environment import machine, versions
+from qpsvm.reports.model_plots import has_model, is_planar, plot_boundary, plot_kkt
+from qpsvm.reports.pages import picture, write_page
+from qpsvm.reports.solver_plots import dots_height, plot_gaps, plot_times, plot_trace
+from qpsvm.runs.compare import RESIDUALS, compare, solutions, table_of, verdict
+from qpsvm.runs.solution import Solution
+from qpsvm.runs.trace import trace
+
+TRACE_LIMIT = 5.0  # seconds for each backend, so that a report costs little beside its comparison
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    comparison: Problem | Iterable[Solution],
+    *,
+    data: Dataset | None = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Write a self-contained page on a comparison, and return its table.
+
+    Parameters
+    ----------
+    comparison : a Problem to compare solvers on, or finished Solutions of one problem
+    data : Dataset, optional
+        Where the problem came from, for its name, its features' names and its rows' numbers.
+    settings : dict, optional
+        More to record on how to repeat it, such as a command.
+    options
+        For a Problem, the keywords of `compare`.
+    """
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise ValueError(f"The report needs a file's name in a folder that exists, not {path}.")
+    if isinstance(comparison, Problem):
+        for name in options:
+            inputs.choice(
+                name, compare.__annotations__.keys() - {"problem", "unknown", "return"}, "option"
+            )
+        options = {"tol": 1e-6, "time_limit": 60} | options
+        comparison = solutions(comparison, **options)
+    elif options:
+        raise ValueError(f"The solutions are finished, so {', '.join(options)} cannot apply.")
+    finished = _of_one_problem(comparison)
+    problem, table = finished[0].problem, table_of(finished)
+    if data is not None and data.X.shape != problem.X.shape:
+        raise ValueError(f"data has shape {data.X.shape}, but the problem has {problem.X.shape}.")
+    tol = next((each.certificate.tol for each in finished if each.certificate), None)
+    models = sorted(filter(has_model, finished), key=_gap)
+    environment = {"machine": machine(), "threads": thread_count()}
+    write_page(
+        path,
+        "reports/comparison.html.jinja",
+        title=f"Solvers compared on {data.name}" if data else "Solvers compared",
+        summary=data.summary if data else "{:,} rows, {:,} features".format(*problem.X.shape),
+        verdict=verdict(table),
+        rows=table.to_dict("records"),
+        residuals=RESIDUALS,
+        figures=list(_figures(table, models, tol, data)),
+        worst=_worst_rows(models[-1], data) if models else None,
+        settings=_described(problem)
+        | ({"tol": tol} if tol else {})
+        | options
+        | {**(settings or {})},
+        environment=environment | versions(table["backend"]),
+    )
+    return table
+
+
+def _of_one_problem(comparison: Iterable[Solution]) -> list[Solution]:
+    finished = list(comparison) if isinstance(comparison, Iterable) else [comparison]
+    if not finished or not all(isinstance(each, Solution) for each in finished):
+        raise ValueError("A report needs a Problem, or a list of Solutions. A table is not enough.")
+    # `compare` gives each row a shallow copy of the problem, and the copies share this array.
+    if any(each.problem.upper is not finished[0].problem.upper for each in finished):
+        raise ValueError("A report's solutions must all be of the same Problem.")
+    return finished
+
+
+def _gap(solution: Solution) -> float:
+    return solution.certificate.relative_gap if solution.certificate else math.inf
+
+
+def _figures(
+    table: pd.DataFrame, models: list[Solution], tol: float | None, data: Dataset | None
+) -> Iterator[tuple[str, str]]:
+    """Each picture with its caption. `models` go from the least gap to the greatest."""
+    height = dots_height(table)
+    yield picture(partial(plot_times, table), height), "Time to build and solve, without checking."
+    if not models or tol is None:
+        return
+    yield picture(partial(plot_gaps, table, tol=tol), height), "The gap that the verifier found."
+    best, worst = models[0], models[-1]
+    if is_planar(best.problem):
+        names = data.feature_names if data else ("x1", "x2")
+        boundary = partial(plot_boundary, best, feature_names=names)
+        yield picture(boundary), f"The model of {_title(best)}."
+    answered = table[table["primal"].notna()].groupby("formulation", sort=False)["backend"]
+    formulation = answered.size().idxmax()
+    points = trace(best.problem, formulation, answered.get_group(formulation), tol, TRACE_LIMIT)
+    caption = (
+        f"Fresh runs on {formulation}, of at most {TRACE_LIMIT:g} s each and with no options. "
+        "Hollow markers are separate solves."
+    )
+    yield picture(partial(plot_trace, points, tol=tol)), caption
+    yield picture(partial(plot_kkt, best)), f"KKT conditions at the least gap: {_title(best)}."
+    if not worst.status.verified and worst is not best:
+        yield picture(partial(plot_kkt, worst)), f"KKT conditions at the widest: {_title(worst)}."
+
+
+def _worst_rows(solution: Solution, data: Dataset | None) -> dict[str, Any]:
+    assert solution.certificate is not None
+    rows = solution.certificate.worst_rows().reset_index()
+    labels = solution.problem.classes[(rows["y"] > 0).astype(int)].tolist()
+    if data and data.y is not None:
+        rows["row"], labels = data.rows[rows["row"]], data.schema.spell(data.y[rows["row"]])
+    return {
+        "solver": _title(solution),
+        "numbering": f"Rows are numbered {'as in the file' if data else 'from 0'}.",
+        "rows": rows.assign(label=labels).to_dict("records"),
+    }
+
+
+def _described(problem: Problem) -> dict[str, Any]:
+    kernel = problem.kernel
+    settings: dict[str, Any] = {"C": problem.C, "kernel": kernel.name}
+    if kernel.is_radial or kernel.name in ("poly", "sigmoid"):
+        settings["gamma"] = kernel.gamma
+    if kernel.name == "poly":
+        settings["degree"] = kernel.degree
+    if kernel.name in ("poly", "sigmoid"):
+        settings["coef0"] = kernel.coef0
+    if (problem.weights != 1).any():
+        settings["row weights"] = f"from {problem.weights.min():g} to {problem.weights.max():g}"
+    return settings
+
+
+def _title(solution: Solution) -> str:
+    return f"{solution.backend} on {solution.formulation}"

@@ -1,0 +1,54 @@
+"""The versions and the machine behind a measurement."""
+
+import os
+import platform
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import psutil
+
+from qpsvm import __version__
+from qpsvm.backends.registry import find_backend
+
+ALWAYS = ("qpsvm", "python", "numpy", "scipy", "numba")
+UNDER_CVXPY = {"": ("clarabel", "osqp", "scs"), "highs": ("highspy",), "gurobi": ("gurobipy",)}
+
+
+def versions(backends: Iterable[str]) -> dict[str, str]:
+    """The version of all that these backends run on."""
+    packages = list(ALWAYS)
+    for name in backends:
+        packages.append(find_backend(name).package or "qpsvm")
+        library, _, solver = name.lower().partition(":")
+        if library == "cvxpy":
+            packages += UNDER_CVXPY.get(solver, [solver])
+    return {package: version for package in packages if (version := installed(package))}
+
+
+def installed(package: str) -> str | None:
+    own = {"qpsvm": __version__, "python": "{}.{}".format(*sys.version_info)}
+    return own.get(package) or _distribution_version(package)
+
+
+@cache
+def _distribution_version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+@cache
+def machine() -> str:
+    """The processor, memory and system, and nothing that names their owner."""
+    processor = platform.machine()
+    with suppress(OSError):
+        if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            processor = model[1].strip()
+    memory = psutil.virtual_memory().total / 2**30
+    return f"{processor}, {os.cpu_count()} logical cores, {memory:.0f} GiB, {platform.system()}"
