@@ -1,0 +1,82 @@
+"""From a study's `data` entries to named points."""
+
+import inspect
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qpsvm.core import inputs
+from qpsvm.data.bundled import BUNDLED, bundled
+from qpsvm.data.labels import two_classes
+from qpsvm.data.reading import read_data
+from qpsvm.models.scaling import Scaling
+from qpsvm.studies.run import Points
+from qpsvm.studies.spec import Study, flag
+
+READING = [name for name in inspect.signature(read_data).parameters if name != "schema"]
+FLAGS = ("drop_missing", "merge_case", "keep_case", "header", "scale")
+KEYS = {
+    "path": [*READING, "positive", "negative", "name", "scale"],
+    "bundled": ["bundled", "positive", "negative", "name", "scale"],
+    "X": ["X", "y", "name", "scale"],
+}
+
+
+class Loaded(NamedTuple):
+    points: Points
+    summary: str
+    path: Path | None
+
+
+def load_all(study: Study, folder: Path) -> dict[str, Loaded]:
+    loaded: dict[str, Loaded] = {}
+    for number, given in enumerate(study.data, 1):
+        entry = _checked({"path": given} if isinstance(given, str | os.PathLike) else given)
+        name = str(entry.get("name") or entry.get("path") or entry.get("bundled") or number)
+        if name in loaded:
+            raise ValueError(f"Two data entries are called {name!r}. Give each its own name.")
+        loaded[name] = _load(entry, name, folder, entry.get("scale", study.scale))
+    return loaded
+
+
+def _checked(entry: Any) -> Mapping[str, Any]:
+    sources = [key for key in KEYS if key in entry] if isinstance(entry, Mapping) else []
+    if len(sources) != 1 or ("X" in entry and "y" not in entry):
+        found = f"the keys {list(entry)}" if isinstance(entry, Mapping) else type(entry).__name__
+        raise ValueError(
+            f"A data entry is a path, or a table with path, bundled, or X and y: not {found}."
+        )
+    for key, value in entry.items():
+        inputs.choice(key, KEYS[sources[0]], "key of a data entry")
+        if key in FLAGS:
+            flag(value, key)
+        elif key in READING:
+            many = key in ("drop", "keep", "categorical") and isinstance(value, list | tuple)
+            kinds = (str, os.PathLike) if key in ("path", "encoding") else (str, int)
+            if not all(isinstance(part, kinds) for part in (value if many else [value])):
+                raise ValueError(f"A data entry's {key} cannot be {value!r}.")
+    return entry
+
+
+def _load(entry: Mapping[str, Any], name: str, folder: Path, scale: bool) -> Loaded:
+    path = folder / Path(entry["path"]).expanduser() if "path" in entry else None
+    if path and not path.exists():
+        stock = entry["path"] in BUNDLED
+        hint = f' For the bundled data, write {{ bundled = "{entry["path"]}" }}.' if stock else ""
+        raise ValueError(f"There is no data file {path}.{hint}")
+    if "X" in entry:
+        X, y, summary = entry["X"], entry["y"], "given as arrays"
+    else:
+        options = {key: entry[key] for key in READING if key in entry and key != "path"}
+        data = read_data(path, **options) if path else bundled(entry["bundled"])
+        data = two_classes(data, entry.get("positive"), entry.get("negative"))
+        X, y, summary = data.X, data.y, data.summary.removeprefix(f"{data.name}: ")
+    try:
+        X = inputs.matrix(X)
+        _, signs = inputs.labels(y, X.shape[0])
+    except ValueError as error:
+        raise ValueError(f"Data {name}: {error}") from error
+    if scale:
+        X, summary = Scaling.fit(X).apply(X), f"{summary}; standardised"
+    return Loaded(Points(X, signs), summary, path)
