@@ -15,12 +15,22 @@ from sklearn.preprocessing import scale
 import qpsvm
 
 MULTICLASS = {"letter.scale": {"C": 16, "gamma": 4}, "usps": {"C": 10, "gamma": 0.01}}
+PATIENCE = 1.0
 CS = [0.1, 0.3, 1, 3, 10, 30, 100]
 
 
 def run() -> list[dict]:
     """Public data sets are used when QPSVM_DATA names their folder."""
+    _warm_up()
     return [*multiclass(), small_fit(), *tuning()]
+
+
+def _warm_up() -> None:
+    """Compile, and start GridSearchCV's workers, so that neither is timed."""
+    for width in (16, 64):
+        X, y = datasets.make_blobs(2400, width, cluster_std=10, random_state=0)
+        qpsvm.SVC().fit(X, y).predict(X)
+    GridSearchCV(svm.SVC(), {"C": CS}, n_jobs=2).fit(X[:100], y[:100])
 
 
 def multiclass() -> Iterator[dict]:
@@ -40,8 +50,8 @@ def _fit_and_predict(
         from sklearnex.svm import SVC
 
         models["oneDAL"] = SVC(**options, cache_size=2000)
-    fits = {who: _best(partial(model.fit, X, y), 2) for who, model in models.items()}
-    calls = {who: _best(partial(model.predict, new), 3) for who, model in models.items()}
+    fits = {who: _best(partial(model.fit, X, y)) for who, model in models.items()}
+    calls = {who: _best(partial(model.predict, new)) for who, model in models.items()}
     differing = np.mean(models["qpsvm"].predict(new) != models["SVC"].predict(new))
     yield _row("fit", name, X, fits, differing)
     yield _row("predict", name, new, calls, differing)
@@ -51,7 +61,7 @@ def small_fit() -> dict:
     X, y = datasets.load_breast_cancer(return_X_y=True)
     X, y = scale(X[:300]), y[:300]
     models = {"qpsvm": qpsvm.SVC(), "SVC": svm.SVC()}
-    fits = {who: _best(partial(model.fit, X, y), 200) for who, model in models.items()}
+    fits = {who: _best(partial(model.fit, X, y)) for who, model in models.items()}
     differing = np.mean(models["qpsvm"].predict(X) != models["SVC"].predict(X))
     return _row("fit", "breast cancer", X, fits, differing)
 
@@ -71,8 +81,8 @@ def _search(name: str, X: np.ndarray, y: np.ndarray) -> dict:
     ours = qpsvm.SVCCV(CS, gammas, cv=5)
     theirs = GridSearchCV(svm.SVC(), {"C": CS, "gamma": gammas}, cv=5, n_jobs=2)
     seconds = {
-        "qpsvm": _best(partial(ours.fit, X, y), 2),
-        "SVC": _best(partial(theirs.fit, X, y), 1),
+        "qpsvm": _best(partial(ours.fit, X, y)),
+        "SVC": _best(partial(theirs.fit, X, y)),
     }
     scores = [search.cv_results_["mean_test_score"] for search in (ours, theirs)]
     return _row("search 7 x 3, 5 folds", name, X, seconds, np.abs(scores[0] - scores[1]).max())
@@ -83,8 +93,12 @@ def _read(name: str) -> tuple[np.ndarray, np.ndarray]:
     return data.X.toarray(), data.y
 
 
-def _best(call: Callable[[], object], repeats: int) -> float:
-    return min(timeit.repeat(call, number=1, repeat=repeats))
+def _best(call: Callable[[], object]) -> float:
+    """The fastest of as many runs as start within PATIENCE seconds."""
+    seconds: list[float] = []
+    while sum(seconds) < PATIENCE:
+        seconds.append(timeit.timeit(call, number=1))
+    return min(seconds)
 
 
 def _row(task: str, name: str, X: np.ndarray, seconds: dict, difference: float) -> dict:

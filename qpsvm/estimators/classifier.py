@@ -44,7 +44,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def certificates_(self) -> list[PairCertificate]:
-        check_is_fitted(self)
+        check_is_fitted(self, "model_")
         return list(self.model_.certificates)
 
     def _settings(self) -> Settings:

@@ -95,4 +95,12 @@ class Labelled:
             X = X[np.ix_(rows, rows)] if kernel.name == "precomputed" else X[rows]
         weights = None if self.weights is None else self.weights[rows]
         signs = self.codes[rows] == positive
-        return Problem(X, signs, C, kernel, sample_weight=weights, assume_psd=assume_psd)
+        inputs.positive(C, "C", infinite=True)
+        try:
+            return Problem(X, signs, C, kernel, sample_weight=weights, assume_psd=assume_psd)
+        except ValueError as error:
+            if len(rows) == n:
+                raise
+            classes = self.labels[np.unique(self.codes[rows])].tolist()
+            part = f"Counting only the weighted rows of the classes {classes}"
+            raise ValueError(f"{part}: {error}") from error

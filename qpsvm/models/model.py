@@ -100,10 +100,13 @@ class Model:
             if missing := [name for name in self.feature_names if name not in X.columns]:
                 raise ValueError(f"X lacks columns that the model was trained on: {missing[:8]}.")
             X = X[list(self.feature_names)]
-        if self.schema is None or self.schema.index_base is None:
-            return self, decision.new_rows(X, self.n_features, self.kernel)
-        X = inputs.matrix(X)  # LIBSVM text does not say how wide it is
-        return self.widened(X.shape[1]), _padded(X, self.n_features)
+        model = self
+        if self.schema and self.schema.index_base is not None:  # LIBSVM text has no set width
+            X = inputs.matrix(X)
+            model = self.widened(X.shape[1])
+            if self.kernel.name != "precomputed":
+                return model, _padded(X, self.n_features)
+        return model, decision.new_rows(X, model.n_features, self.kernel)
 
     def _evaluate(self, X: Any, finish: Finish) -> NDArray[Any]:
         model, X = self.matched_with(X)

@@ -21,11 +21,10 @@ from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import pairs_of
 from qpsvm.models.parallel import Progress, map_solves, threads_for
+from qpsvm.models.reuse import carried_over, pruned
 from qpsvm.models.scaling import Scaling
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.solving import solve
-from qpsvm.verifier.bounds import certify
-from qpsvm.verifier.certificate import Certificate
 
 
 class NotSeparableError(ValueError):
@@ -115,22 +114,19 @@ class Trainer:
         known = [{c.classes: c for c in start.certificates} if start else {} for start in starts]
         labels = self.data.labels.tolist()
 
+        def run(problem: Problem, start: Solution | None) -> Solution:
+            left = None if limit == math.inf else max(deadline - clock(), 1e-9)
+            method = (settings.formulation, settings.backend, settings.tol)
+            return solve(problem, *method, left, start, options=options)
+
         def solve_pair(pair: tuple[int, int]) -> list[_Solved]:
             rows, classes = self._rows(pair), (labels[pair[0]], labels[pair[1]])
             problem, solution, solved = self._problem(rows, pair[1], Cs[0]), None, []
             for C, start, certificates in zip(Cs, starts, known, strict=True):
                 problem = problem if problem.C == C else problem.with_C(C)
                 if start and classes in certificates:
-                    solution = _carried_over(certificates[classes], start.C or C, problem, rows)
-                solution = solve(
-                    problem,
-                    settings.formulation,
-                    settings.backend,
-                    settings.tol,
-                    None if limit == math.inf else max(deadline - clock(), 1e-9),
-                    solution,
-                    options=options,
-                )
+                    solution = carried_over(certificates[classes], start.C or C, problem, rows)
+                solution = pruned(run(problem, solution), run)
                 solved.append(self._kept(solution, rows, classes))
             return solved
 
@@ -156,7 +152,7 @@ class Trainer:
         if solution.certificate is None:
             kind = ValueError if solution.status is Status.skipped else RuntimeError
             raise kind(f"The {solution.backend} backend gave no model. {solution.message}")
-        found = _pruned(solution.problem, solution.certificate)
+        found = solution.certificate
         w: Matrix | None = found.w
         if found.w is not None and sparse.issparse(self.data.X):
             w = sparse.csr_array(found.w[None])
@@ -169,7 +165,8 @@ class Trainer:
             findings=() if found.optimal else (solution.message,),
             iterations=solution.iterations or 0,
         )
-        if solution.problem.hard_margin and math.isinf(found.primal):
+        no_separator = solution.problem.hard_margin and math.isinf(found.primal)
+        if no_separator and solution.status is not Status.time_limit:
             error = NotSeparableError(
                 f"{certificate.title}: {certificate.hull or solution.message}"
             )
@@ -204,22 +201,3 @@ class Trainer:
             certificates=tuple(certificate for certificate, _ in solved),
             scaling=self.scaling,
         )
-
-
-def _pruned(problem: Problem, certificate: Certificate) -> Certificate:
-    """Drop the tiny multipliers that some solvers leave on every row, if the rest still verify."""
-    if not certificate.optimal or len(certificate.support) == np.count_nonzero(certificate.alpha):
-        return certificate
-    alpha = np.zeros(problem.n)
-    alpha[certificate.support] = certificate.alpha[certificate.support]
-    lean = certify(problem, alpha, certificate.b, certificate.w, certificate.tol, repair_model=True)
-    return lean if lean.optimal else certificate
-
-
-def _carried_over(earlier: PairCertificate, C: float, problem: Problem, rows: Indices) -> Solution:
-    """An earlier answer at C, perhaps on other rows, as a warm start for this problem."""
-    alpha = np.zeros(max(earlier.rows[-1], rows[-1]) + 1)
-    alpha[earlier.rows] = earlier.alpha
-    fits = earlier.w is not None and len(earlier.w) == problem.X.shape[1]
-    moved = replace(earlier, alpha=alpha[rows], w=earlier.w if fits else None)
-    return Solution(problem.with_C(C), "kernel_dual", "", Status.inaccurate, "", moved)

@@ -51,6 +51,12 @@ def cross_validate(
     """
     Cs = checked_Cs(DEFAULT_CS if Cs is None else Cs)
     whole = Trainer(data, replace(settings, gamma="scale"))
+    for number, (training, _) in enumerate(folds, 1):
+        if len(np.unique(data.codes[training])) < 2:
+            raise ValueError(
+                f"Fold {number} of {len(folds)} has at most one class to train on. "
+                "Use stratified folds, and at least two rows of each class."
+            )
     kernels, ascending = _kernels(whole, data, gammas), np.argsort(Cs)
     scores, shortfalls = np.empty((2, len(Cs), len(kernels), len(folds)))
     gram, spare = _room_for_gram(whole, kernels[0]), settings.cache_size

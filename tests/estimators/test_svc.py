@@ -130,6 +130,13 @@ def test_other_backends_give_the_same_few_support_vectors(blobs, backend, formul
     assert_array_equal(model.support_, svm.SVC(kernel="linear", tol=1e-9).fit(X, y).support_)
 
 
+def test_an_interior_point_kernel_model_does_not_keep_every_row(blobs):
+    X, y = blobs(n=300)
+    model = qpsvm.SVC(backend="cvxopt").fit(X, y)
+    assert model.fit_status_ == 0
+    assert len(model.support_) <= len(svm.SVC(tol=1e-9).fit(X, y).support_) + 3
+
+
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_a_column_of_timestamps_changes_no_linear_prediction(blobs, container):
     X, y = blobs(3)

@@ -89,6 +89,7 @@ def test_unverified_folds_warn(blobs):
     [
         ({"Cs": 10}, "Cs must be a list"),
         ({"Cs": [1, 0]}, "positive"),
+        ({"cv": [([0], [1])]}, "Fold 1 of 1 has at most one class"),
         ({"gammas": []}, "gammas must be a list"),
         ({"scoring": ["accuracy", "f1"]}, "one name"),
     ],

@@ -1,0 +1,46 @@
+"""From one answer to a leaner one, or to the start of another solve."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from qpsvm.core.arrays import Indices
+from qpsvm.core.problem import Problem
+from qpsvm.core.status import Status
+from qpsvm.models.certificates import PairCertificate
+from qpsvm.runs.solution import Solution
+from qpsvm.verifier.bounds import certify
+from qpsvm.verifier.certificate import Certificate
+
+
+def pruned(solution: Solution, solve: Callable[[Problem, Solution], Solution]) -> Solution:
+    """The answer without the tiny multipliers that some solvers leave on every row.
+
+    They are dropped, or else the rest are solved for again, provided that the result verifies.
+    """
+    problem, found = solution.problem, solution.certificate
+    if found is None or not found.optimal or len(found.support) == np.count_nonzero(found.alpha):
+        return solution
+    kept = np.zeros(problem.n)
+    kept[found.support] = 1
+
+    def on_support(answer: Certificate) -> Certificate:
+        return certify(
+            problem, answer.alpha * kept, answer.b, answer.w, found.tol, repair_model=True
+        )
+
+    lean = on_support(found)
+    if not lean.optimal and np.ptp(problem.y[found.support]):
+        again = solve(problem.with_C(problem.C, kept), solution).certificate
+        lean = on_support(again) if again else lean
+    return replace(solution, certificate=lean) if lean.optimal else solution
+
+
+def carried_over(earlier: PairCertificate, C: float, problem: Problem, rows: Indices) -> Solution:
+    """An earlier answer at C, perhaps on other rows, as a warm start for this problem."""
+    alpha = np.zeros(max(earlier.rows[-1], rows[-1]) + 1)
+    alpha[earlier.rows] = earlier.alpha
+    fits = earlier.w is not None and len(earlier.w) == problem.X.shape[1]
+    moved = replace(earlier, alpha=alpha[rows], w=earlier.w if fits else None)
+    return Solution(problem.with_C(C), "kernel_dual", "", Status.inaccurate, "", moved)
