@@ -44,24 +44,17 @@ def plot_boundary(
     f = solution.decision_function(np.column_stack([x1.ravel(), x2.ravel()])).reshape(x1.shape)
     top = np.abs(f).max() + 2
     ax.contourf(x1, x2, f, [-top, -1, 0, 1, top], colors=TINTS)
-    ax.contour(
-        x1, x2, f, [-1, 0, 1], colors=INK, linestyles=["--", "-", "--"], linewidths=[0.8, 1.6, 0.8]
-    )
+    ax.contour(x1, x2, f, [-1, 1], colors=INK, linestyles="--", linewidths=0.8, zorder=4)
+    ax.contour(x1, x2, f, [0], colors=INK, linewidths=1.6, zorder=4)
 
-    size = _dot_size(problem.n)
     handles, labels = _scatter_classes(ax, problem, X[:, 0], X[:, 1])
+    fade = float(np.clip(150 / max(1, len(kinds)), 0.1, 1))  # a crowd of rings would be a blot
     for kind, (label, marker) in SUPPORT_MARKS.items():
         if len(rows := solution.support[kinds == kind]):
-            ring: Style = {
-                "marker": marker,
-                "facecolors": "none",
-                "edgecolors": INK,
-                "linewidths": 0.7,
-            }
-            many = len(rows) > MOST_SHAPES
-            handles.append(
-                ax.scatter(X[rows, 0], X[rows, 1], s=4 * size, zorder=3, rasterized=many, **ring)
-            )
+            ring: Style = {"marker": marker, "ls": "", "mfc": "none", "mec": INK, "mew": 0.7}
+            size, many = 2 * _dot_size(problem.n) ** 0.5, len(rows) > MOST_SHAPES
+            ax.plot(*X[rows].T, ms=size, alpha=fade, rasterized=many, **ring)
+            handles.append(Line2D([], [], ms=8, **ring))
             labels.append(f"{label} ({len(rows):,})")
     handles += [Line2D([], [], color=INK, lw=1.6), Line2D([], [], color=INK, lw=0.8, ls="--")]
     legend_beside(ax, handles, [*labels, "boundary", "margins"])
@@ -129,12 +122,8 @@ def _scatter_classes(ax: Axes, problem: Problem, x: Floats, y: Floats) -> tuple[
     handles = []
     for sign, colour, marker in CLASS_MARKS:
         rows = problem.rows[problem.y[problem.rows] == sign]
-        marks: Style = {
-            "color": colour,
-            "marker": marker,
-            "linewidths": 0,
-            "s": _dot_size(problem.n),
-        }
-        many = problem.n > MOST_SHAPES
-        handles.append(ax.scatter(x[rows], y[rows], zorder=2.5, rasterized=many, **marks))
+        marks: Style = {"color": colour, "marker": marker}
+        size, many = _dot_size(problem.n), problem.n > MOST_SHAPES
+        ax.scatter(x[rows], y[rows], size, lw=0, zorder=2.5, rasterized=many, **marks)
+        handles.append(Line2D([], [], ms=4.5, ls="", **marks))
     return handles, [plain(f"class {label}") for label in problem.classes.tolist()]

@@ -40,7 +40,7 @@ def plot_trace(
     for solver, points in drawable.groupby(SOLVER, sort=False):
         style: Style = line_style(*solver) | {"markevery": _spread(points[x].to_numpy(float))}
         if (points["method"] == "re-solves").all():
-            points, style["mfc"] = points.sort_values(x), "white"
+            style["mfc"] = "white"
         lines += ax.plot(points[x], points["relative_gap"].clip(lower=LEAST_GAP), lw=1.4, **style)
         solvers.append(solver)
     labels = solver_labels(solvers)

@@ -76,7 +76,7 @@ def axes(ax: Axes | None, height: float = 4.2) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        _, ax = pyplot.subplots(figsize=(7, height), layout="constrained")
+        _, ax = pyplot.subplots(figsize=(7, height), layout="compressed")
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
     return ax
@@ -85,7 +85,7 @@ def axes(ax: Axes | None, height: float = 4.2) -> Axes:
 def legend_beside(ax: Axes, handles: list[Any], labels: list[str]) -> None:
     """A legend that hides no data."""
     if handles:
-        place: Style = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        place: Style = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
         ax.legend(handles, labels, frameon=False, fontsize="small", handlelength=2.6, **place)
 
 

@@ -97,7 +97,7 @@ def plot_grid(search: Any, ax: Axes | None = None) -> Axes:
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, ec=VERMILION, lw=2.5, clip_on=False, zorder=3))
     for axis, values in ((ax.xaxis, scores.columns), (ax.yaxis, scores.index)):
         step = -(-len(values) // MOST_ANNOTATED)
-        labels = [f"{v:.3g}" if isinstance(v, Real) else plain(v) for v in values[::step]]
+        labels = [f"{v:.4g}" if isinstance(v, Real) else plain(v) for v in values[::step]]
         axis.set_ticks(range(0, len(values), step), labels)
     ax.set(xlabel="C", ylabel="gamma")
     if list(scores.index) == [""]:

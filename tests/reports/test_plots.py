@@ -28,8 +28,10 @@ def drawn(ax):
 
 
 def contours(ax):
-    (lines,) = (each for each in ax.collections if isinstance(each, ContourSet) and not each.filled)
-    return [path.vertices for path in lines.get_paths()]
+    """The vertices of the lines f = -1, 0 and 1."""
+    sets = [each for each in ax.collections if isinstance(each, ContourSet) and not each.filled]
+    low, high, boundary = (path.vertices for each in sets for path in each.get_paths())
+    return low, boundary, high
 
 
 @pytest.mark.parametrize("rows", [X, sparse.csr_array(X)])
@@ -37,7 +39,7 @@ def test_the_boundary_and_margins_are_the_lines_worked_by_hand(ax, rows):
     assert qpsvm.plot_boundary(qpsvm.solve(qpsvm.Problem(rows, Y, math.inf)), ax) is ax
     for vertices, total in zip(contours(ax), (2, 4, 6), strict=True):
         assert vertices.sum(axis=1) == pytest.approx(total, abs=1e-4)
-    assert ax.collections[-1].get_offsets().tolist() == [[3, 3], [1, 1]]
+    assert ax.lines[0].get_xydata().tolist() == [[3, 3], [1, 1]]
     assert "on the margin (2)" in drawn(ax)
 
 
