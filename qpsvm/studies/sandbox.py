@@ -42,7 +42,9 @@ class Sandbox:
     def call(self, function: Callable[..., Any], *arguments: Any, limit: float) -> Any:
         """`function(*arguments)`, which may spend `limit` seconds inside `on_the_clock`."""
         try:
-            return self._await(self._submit(function, *arguments), limit)
+            if not self._answers(limit):
+                self._start()
+            return self._await(self._executor.submit(function, *arguments), limit)
         except loky.BrokenProcessPool as error:
             self.close()
             raise Crashed(_cause(error)) from error
@@ -50,15 +52,15 @@ class Sandbox:
             self.close()
             raise
 
-    def _submit(self, *call: Any) -> Future[Any]:
-        if self._executor is not None:
-            with suppress(loky.BrokenProcessPool):  # it died while idle, so no call is to blame
-                return self._executor.submit(*call)
-        self.close()
-        self._start()
-        return self._executor.submit(*call)
+    def _answers(self, limit: float) -> bool:
+        """Whether the process is alive. If it died while idle, the next call is not to blame."""
+        try:
+            return self._executor is not None and self._await(self._executor.submit(bool, 1), limit)
+        except loky.BrokenProcessPool:
+            return False
 
     def _start(self) -> None:
+        self.close()
         # Dask's workers are daemons, which may not have children lest those outlive them.
         multiprocessing.current_process().daemon = False
         self._paused = loky.backend.get_context().Semaphore(1)
