@@ -9,8 +9,9 @@ import numpy as np
 from qpsvm.core import inputs
 from qpsvm.core.arrays import Floats, Indices
 from qpsvm.core.data_gram import gram_of
+from qpsvm.core.gram import Gram, tiles
 from qpsvm.core.kernels import Kernel, make_kernel
-from qpsvm.core.threads import limit_threads
+from qpsvm.core.threads import limit_threads, parallel_map
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
 from qpsvm.models.parallel import Progress, map_solves, threads_for
@@ -78,11 +79,11 @@ def cross_validate(
         if progress:
             progress(len(finished), len(kernels) * len(folds))
 
-    every, rows = range(len(kernels)), np.arange(len(data.codes))
+    every = range(len(kernels))
     with limit_threads(1 if whole.kernel.name == "callable" else None):
         for group in [every] if gram is None else [range(k, k + 1) for k in every]:
             if gram is not None:
-                gram_of(kernels[group[0]], data.X).fill(rows, rows, gram, rows)
+                _store(gram_of(kernels[group[0]], data.X), gram)
             for stage in (range(1), range(1, len(folds))):
                 tasks = list(product(reversed(group), stage))  # a large gamma takes longest
                 share = spare / max(1, threads_for(tasks))
@@ -109,3 +110,16 @@ def _room_for_gram(whole: Trainer, kernel: Kernel) -> Floats | None:
         return None
     fits = 8 * n * n <= inputs.positive(settings.cache_size, "cache_size") * 2**20 / 2
     return np.empty((n, n)) if fits and gram_of(kernel, whole.data.X).nanoseconds > COSTLY else None
+
+
+def _store(gram: Gram, out: Floats) -> None:
+    """Make one triangle and mirror it, which halves the work and leaves it exactly symmetric."""
+    every = np.arange(gram.size)
+
+    def store(band: slice) -> None:
+        values = gram.block(every[band], every[band.start :])
+        square = values[:, : len(values)]
+        square[:] = (square + square.T) / 2
+        out[band, band.start :], out[band.start :, band] = values, values.T
+
+    parallel_map(store, tiles(gram.size, 256))

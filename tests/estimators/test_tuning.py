@@ -45,6 +45,16 @@ def test_the_search_is_grid_search(blobs, monkeypatch, stored, classes, options)
     assert ours.score(X, y) == pytest.approx(theirs.score(X, y))
 
 
+def test_a_shared_gram_matrix_of_wide_rows_changes_no_score(monkeypatch):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=301)
+    X = rng.normal(size=(6, 70))[rng.integers(6, size=301)] * 30 + rng.normal(size=(301, 70))
+    X[:, 0] += 4 * y
+    shared = qpsvm.SVCCV([1], [0.005], cv=3).fit(X, y)
+    monkeypatch.setattr(tuning, "COSTLY", np.inf)
+    assert_same_scores(shared, qpsvm.SVCCV([1], [0.005], cv=3).fit(X, y))
+
+
 def test_scaling_is_fitted_within_each_fold(blobs, tmp_path):
     X, y = blobs(3)
     X[0, 0] = 1e3  # changes the scaling of the folds that train on it
