@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.core.arrays import Floats, Indices, Matrix
-from qpsvm.core.points import Points, points_of, sample_of
+from qpsvm.core.points import Points, compressed, points_of, sample_of, share_filled
 
 FAR = 100  # a column is far from the origin when its middle is this many times its spread
 
@@ -22,8 +22,14 @@ class Centred:
     origin: Floats
 
     @cached_property
+    def compact(self) -> Matrix:
+        """X, made sparse if it is mostly zeros."""
+        mostly_zero = isinstance(self.X, np.ndarray) and share_filled(self.X) < 0.25
+        return compressed(self.X) if mostly_zero else self.X
+
+    @cached_property
     def points(self) -> Points:
-        return points_of(self.X)
+        return points_of(self.compact)
 
     def to_centred(self, w: Floats, b: float) -> float:
         """The intercept here of the model w.x + b in the user's coordinates, rounded once."""

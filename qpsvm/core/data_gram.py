@@ -10,12 +10,12 @@ from qpsvm.core.arrays import Floats, Indices, Matrix, dense, used_columns
 from qpsvm.core.centring import centred
 from qpsvm.core.gram import CallableGram, Gram, tiles
 from qpsvm.core.kernels import NAMES, Kernel
+from qpsvm.core.lanes import BYTES
 from qpsvm.core.points import Points, as_points, compressed, row_norms, sample_of
 
 NARROW = 32  # up to this many entries a row, panels beat a matrix product
 FULL = 0.3  # data with more non-zeros than this share is faster dense
 CANCELLING = 1e3  # past this gamma |x|^2, |x|^2 + |z|^2 - 2 x.z loses too many digits
-PANEL_BYTES = 4 << 20
 
 
 def gram_of(kernel: Kernel, X: Matrix) -> Gram:
@@ -66,7 +66,7 @@ class DataGram(Gram):
             row_norms(points, kernel.name == "rbf", self.expands_dense)
             if kernel.is_radial
             else np.zeros(self.size)
-        )
+        ).astype(self.real)
 
     def extended(self, rows: Indices, columns: Indices) -> Floats:
         both = used_columns(self.X[np.concatenate([rows, columns])]).astype(np.longdouble)
@@ -113,18 +113,8 @@ class PanelGram(DataGram):
 
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
         super().__init__(kernel, X, points)
-        entries, size = points.entries_per_row, points.dense.itemsize
-        self.nanoseconds = (0.08 + 0.008 * entries) * size
-        self.width = 1024 // size
-        while (
-            self.width > 16
-            and min(points.width, entries * self.width) * self.width * size > PANEL_BYTES
-        ):
-            self.width //= 2
-
-    @property
-    def run_length(self) -> int:
-        return self.width
+        per_entry = 0.006 if points.width < 150 else 0.012  # a taller panel leaves the first cache
+        self.nanoseconds = (0.1 + per_entry * points.entries_per_row) * points.dense.itemsize
 
     def write(
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
@@ -138,10 +128,7 @@ class PanelGram(DataGram):
             self._sweep(rows, columns, weights, out, np.empty((0, 0), self.real), rows, 0)
 
     def _sweep(self, rows: Indices, columns: Indices, *destination: object) -> None:
-        # Even runs, so that the last one is not mostly padding.
-        runs = max(1, -(-len(columns) // self.width))
-        width = min(self.width, 32 * max(1, -(-len(columns) // (32 * runs))))
-        panels.sweep(self.formula, self.points, self.norms, rows, columns, width, *destination)
+        panels.sweep(self.formula, self.points, self.norms, rows, columns, *destination)
 
 
 class ProductGram(DataGram):
@@ -151,18 +138,20 @@ class ProductGram(DataGram):
 
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
         super().__init__(kernel, X, points)
-        self.nanoseconds = (0.15 + 0.006 * points.width) * points.dense.itemsize
-        self.norms = self.norms.astype(self.real)
+        self.nanoseconds = (0.1 + 0.005 * points.width) * points.dense.itemsize
 
     def _tile(self, rows: Indices, columns: Indices) -> Floats:
-        tile = self.points.dense[rows] @ self.points.dense[columns].T
-        panels.finish_products(self.formula, tile, self.norms[rows], self.norms[columns])
+        lanes = BYTES // self.points.dense.itemsize
+        padded = np.append(columns, np.zeros(-len(columns) % lanes, np.intp))
+        tile = self.points.dense[rows] @ self.points.dense[padded].T
+        panels.finish_products(self.formula, tile, self.norms[rows], self.norms[padded])
         return tile
 
     def write(
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
     ) -> None:
         for across in tiles(len(columns)):
+            start, count = offset + across.start, len(columns[across])
             for down in tiles(len(rows)):
-                tile, start = self._tile(rows[down], columns[across]), offset + across.start
-                out[slots[down], start : start + tile.shape[1]] = tile
+                tile = self._tile(rows[down], columns[across])
+                out[slots[down], start : start + count] = tile[:, :count]

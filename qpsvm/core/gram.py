@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.core import inputs, panels
+from qpsvm.core import inputs
 from qpsvm.core.arrays import Floats, Indices, Matrix, dense, read_only
+from qpsvm.core.compiled import compiled
 from qpsvm.core.kernels import Kernel
+from qpsvm.core.summation import add_rows
 from qpsvm.core.threads import parallel_map, spans
 
 TILE = 512  # rows and columns of a piece made at once
@@ -46,11 +48,6 @@ class Gram(ABC):
         """A float32 twin to steer a search by, or this matrix where float32 would not do."""
         return self
 
-    @property
-    def run_length(self) -> int:
-        """The number of columns that it is efficient to work on together."""
-        return 64
-
     def block(self, rows: Indices | None = None, columns: Indices | None = None) -> Floats:
         """K[rows][:, columns]. By default the columns are the rows, and the rows are all of them."""
         rows = np.arange(self.size) if rows is None else rows
@@ -59,12 +56,15 @@ class Gram(ABC):
         self.fill(rows, columns, out, np.arange(len(rows)))
         return out
 
-    def fill(self, rows: Indices, columns: Indices, out: Floats, slots: Indices) -> None:
-        """Set out[slots] = K[rows][:, columns]."""
-        parallel_map(
-            lambda span: self.write(rows, columns[span], out, slots, span.start),
-            self._spans(rows, columns),
-        )
+    def fill(
+        self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int = 0
+    ) -> None:
+        """Set out[slots, offset:] = K[rows][:, columns]."""
+        if len(rows) and len(columns):
+            parallel_map(
+                lambda span: self.write(rows, columns[span], out, slots, offset + span.start),
+                self._spans(rows, columns),
+            )
 
     def sums(self, weights: Floats, rows: Indices, columns: Indices) -> Floats:
         """weights @ K[rows][:, columns], in doubles. `weights` may be a vector or a matrix."""
@@ -77,7 +77,7 @@ class Gram(ABC):
         return out
 
     def _spans(self, rows: Indices, columns: Indices) -> list[slice]:
-        return spans(len(columns), len(rows) * len(columns) * self.nanoseconds, self.run_length)
+        return spans(len(columns), len(rows) * len(columns) * self.nanoseconds, 64)
 
     def _add_up(self, weights: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
         for across in tiles(len(columns)):
@@ -85,11 +85,12 @@ class Gram(ABC):
                 tile = self._tile(rows[down], columns[across])
                 if weights.ndim == 1:
                     slots = np.arange(len(tile))
-                    panels.add_rows(read_only(tile), slots, weights[down], 0, out[across])
+                    add_rows(read_only(tile), slots, weights[down], 0, out[across])
                 else:
-                    out[:, across] += weights[:, down] @ tile
+                    out[:, across] += weights[:, down] @ tile[:, : len(columns[across])]
 
     def _tile(self, rows: Indices, columns: Indices) -> Floats:
+        """A block, perhaps with spare columns on its right."""
         tile = np.empty((len(rows), len(columns)), self.real)
         self.write(rows, columns, tile, np.arange(len(rows)), 0)
         return tile
@@ -97,6 +98,17 @@ class Gram(ABC):
 
 def tiles(length: int, step: int = TILE) -> list[slice]:
     return [slice(start, start + step) for start in range(0, length, step)]
+
+
+@compiled
+def gather(
+    matrix: Floats, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
+) -> None:
+    """out[slots, offset:] = matrix[rows][:, columns], without the copy in between."""
+    for s in range(len(rows)):
+        source, target = matrix[rows[s]], out[slots[s], offset:]
+        for j in range(len(columns)):
+            target[j] = source[np.uint64(columns[j])]
 
 
 class StoredGram(Gram):
@@ -111,7 +123,7 @@ class StoredGram(Gram):
     def write(
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
     ) -> None:
-        panels.gather(self.K, rows, columns, out, slots, offset)
+        gather(self.K, rows, columns, out, slots, offset)
 
     def extended(self, rows: Indices, columns: Indices) -> Floats:
         return self.block(rows, columns).astype(np.longdouble)
@@ -134,7 +146,7 @@ class StoredGram(Gram):
             return super().sums(weights, rows, columns)
         out = np.zeros(self.size)  # whole rows stream faster than parts of them gather
         parallel_map(
-            lambda span: panels.add_rows(self.K, rows, weights, span.start, out[span]),
+            lambda span: add_rows(self.K, rows, weights, span.start, out[span]),
             spans(self.size, 0.5 * len(rows) * self.size, 1024),
         )
         return out[columns]

@@ -1,8 +1,8 @@
-"""The compiled loops that make kernel values and add them up.
+"""The compiled loops that make kernel values.
 
-A run of points is packed into a panel, one line per feature, small enough to stay in the
-processor's cache. Any other point then meets the whole run in vector instructions, reading only
-the lines in which it has an entry. That serves narrow dense data and sparse data alike.
+A run of points is packed into a panel with one line of lanes per feature, small enough to stay in
+the processor's cache. Any other point then meets the whole run at once, reading only the lines in
+which it has an entry. That serves narrow dense data and sparse data alike.
 """
 
 import math
@@ -13,89 +13,52 @@ from numba.extending import overload
 
 from qpsvm.core.arrays import Floats, Indices
 from qpsvm.core.compiled import compiled, inlined
+from qpsvm.core.lanes import BYTES, distance, larger, load, smaller, store, times_two_to
 from qpsvm.core.points import Points
+from qpsvm.core.summation import RUN, carry
 
 LINEAR, POLY, RBF, LAPLACIAN, SIGMOID = range(5)
-PRODUCT, SQUARE, DISTANCE, OVERLAP = range(4)
-RUN = 16  # terms added plainly before their sum is carried over without error
 
 Formula = tuple[int, float, float, int]  # kind, gamma, coef0, degree
 
 
-def exp_minus(t: float) -> float:
-    """exp(-t) for t >= 0, within 4 roundoffs of 1. Numba does not vectorise the library's exp."""
-    return math.exp(-t)
+def exp_minus(t: Any) -> Any:
+    """exp(-t) for lanes of t >= 0, within 4 roundoffs. Compiled code only."""
+    raise NotImplementedError
 
 
-@overload(exp_minus, jit_options={"fastmath": {"contract"}})
+@overload(exp_minus, jit_options={"forceinline": True})
 def _exp_minus(t: Any) -> Any:
     # The cut-off keeps products clear of subnormal numbers, which are slow.
-    real, whole, bits, degree, cut = (
-        (np.float32, np.int32, 23, 6, 40)
-        if t.bitwidth == 32
-        else (np.float64, np.int64, 52, 12, 200)
-    )
-    taylor = tuple(real(1 / math.factorial(k)) for k in range(degree, -1, -1))
-    rounder, log2_e, zero, cutoff = real(1.5 * 2**bits), real(1 / math.log(2)), real(0), real(cut)
-    ln_2 = real(math.log(2))
+    bits, degree, cutoff = (23, 6, 40.0) if t.bits == 32 else (52, 12, 200.0)
+    taylor = np.array([1 / math.factorial(k) for k in range(degree, -1, -1)])
+    rounder, ln_2 = 1.5 * 2**bits, math.log(2)
 
     def implementation(t: Any) -> Any:
-        t = t if t > zero else zero
-        t = t if t < cutoff else cutoff
-        shifted = real(rounder - t * log2_e)  # its low bits hold k = round(-t / ln 2)
-        rest = (rounder - shifted) * ln_2 - t
-        series = taylor[0]
-        for k in range(1, degree + 1):
+        capped = smaller(t, cutoff)
+        shifted = rounder - capped * (1 / ln_2)  # its low bits hold k = round(-t / ln 2)
+        rest = (rounder - shifted) * ln_2 - capped
+        series = rest * taylor[0] + taylor[1]
+        for k in range(2, degree + 1):
             series = series * rest + taylor[k]
-        return whole(real(series).view(whole) + (shifted.view(whole) << bits)).view(real)
+        return times_two_to(series, shifted)
 
     return implementation
 
 
-@compiled
-def apply_formula(formula: Formula, values: Floats) -> None:
-    """Turn inner products or distances into kernel values, in place."""
-    kind, degree = formula[0], formula[3]
-    gamma, coef0 = values.dtype.type(formula[1]), values.dtype.type(formula[2])
-    if kind in (RBF, LAPLACIAN):
-        for j in range(len(values)):
-            values[j] = exp_minus(gamma * values[j])
-    elif kind == POLY and 1 <= degree <= 4:  # the usual degrees, in a form that vectorises
-        for j in range(len(values)):
-            base = gamma * values[j] + coef0
-            power = base * base if degree > 1 else base
-            values[j] = power * power if degree == 4 else power * base if degree == 3 else power
-    elif kind != LINEAR:
-        for j in range(len(values)):
-            base = gamma * values[j] + coef0
-            values[j] = base**degree if kind == POLY else math.tanh(base)
-
-
 @inlined
-def _term(operation: int, x: float, z: float) -> float:
-    if operation == PRODUCT:
-        return x * z
-    if operation == SQUARE:
-        return (x - z) * (x - z)
-    return abs(x - z) if operation == DISTANCE else abs(x - z) - abs(x) - abs(z)
-
-
-@compiled
-def _meet(
-    operation: int, panel: Floats, lines: Indices, x: Floats, count: int, out: Floats
-) -> None:
-    """out[j] += sum over k < count of term(x[k], panel[lines[k], j]), four lines at a time."""
-    for k in range(0, count, 4):
-        a, b, c, d = x[k], x[k + 1], x[k + 2], x[k + 3]
-        p, q, r, s = lines[k], lines[k + 1], lines[k + 2], lines[k + 3]
-        for j in range(len(out)):
-            out[j] = (
-                out[j]
-                + _term(operation, a, panel[p, j])
-                + _term(operation, b, panel[q, j])
-                + _term(operation, c, panel[r, j])
-                + _term(operation, d, panel[s, j])
-            )
+def _apply(formula: Formula, values: Any) -> Any:
+    """Kernel values from lanes of inner products or distances."""
+    kind, gamma, coef0, degree = formula
+    if kind in (RBF, LAPLACIAN):
+        return exp_minus(values * gamma)
+    base = values * gamma + coef0
+    if kind == SIGMOID:
+        return 2 / (1 + exp_minus(2 * larger(base, -20.0))) - 1
+    power = base * 0 + 1
+    for _ in range(degree if kind == POLY else 1):
+        power *= base
+    return power
 
 
 @compiled
@@ -105,157 +68,121 @@ def sweep(
     norms: Floats,
     rows: Indices,
     columns: Indices,
-    width: int,
     weights: Floats,
     sums: Floats,
     out: Floats,
     slots: Indices,
     offset: int,
 ) -> None:
-    """Make K[rows, columns], `width` columns at a time.
+    """Make K[rows][:, columns]. Set sums = weights @ K or, without weights, out[slots, offset:] = K.
 
-    With weights, set sums = weights @ K. Without, store row s in out[slots[s], offset:].
     `norms` covers the sparse part only: the dense part takes differences, which cannot cancel.
     """
-    kind, dense, real = formula[0], points.dense, points.dense.dtype
-    d, radial = dense.shape[1], formula[0] in (RBF, LAPLACIAN)
-    line_of = np.zeros(points.sparse_width, np.uint32)  # line 0 of a panel is all zeros
-    lines = np.zeros(d + points.sparse_width + 4, np.uint32)
-    x = np.zeros(len(lines), real)
-    panel = np.zeros((d + 1, width), real)
-    values, column_norms, part = np.empty(width, real), np.zeros(width, real), np.zeros(width, real)
-    for start in range(0, len(columns), width):
-        run = columns[start : start + width]
-        height = _assign_lines(points, run, line_of)
-        if height > len(panel):
-            panel = np.zeros((height + height // 4, width), real)
-        _pack(points, run, line_of, panel, True)
+    dense, starts, indices, entries, sparse_width = points
+    kind, d, width = formula[0], dense.shape[1], BYTES // dense.itemsize
+    line_of = np.zeros(sparse_width, np.uint32)  # where each starts; line 0 is all zeros
+    panel = _aligned_zeros(1 + d + min(sparse_width, _fullest_run(starts, columns, width)), dense)
+    column_norms, part, scratch = (
+        _aligned_zeros(1, dense),
+        _aligned_zeros(1, dense),
+        _aligned_zeros(1, dense),
+    )
+    total, lost = np.empty(width), np.empty(width)
+    for first in range(0, len(columns), width):
+        run = columns[first : first + width]
+        _pack(points, run, line_of, panel, width)
         for j in range(len(run)):
-            column_norms[j] = norms[run[j]]
-        total, lost = np.zeros(len(run)), np.zeros(len(run))
+            column_norms[j], total[j], lost[j] = norms[run[j]], 0, 0
         for s in range(len(rows)):
-            i = rows[s]
-            row_norm = real.type(norms[i])
-            for j in range(width):
-                values[j] = row_norm + column_norms[j]
-            for k in range(d):
-                lines[k], x[k] = k + 1, dense[i, k]
-            _pad(lines, x, d)
-            if not radial:
-                _meet(PRODUCT, panel, lines, x, d, values)
-            elif kind == RBF:
-                _meet(SQUARE, panel, lines, x, d, values)
+            i = np.uint64(rows[s])
+            values = load(column_norms, 0) + norms[i]
+            if kind == RBF:
+                for k in range(d):
+                    # In this order the load folds into the subtraction, and no register spills.
+                    difference = dense[i, k] - load(panel, (k + 1) * width)
+                    values += difference * difference
+            elif kind == LAPLACIAN:
+                for k in range(d):
+                    values += distance(dense[i, k], load(panel, (k + 1) * width))
             else:
-                _meet(DISTANCE, panel, lines, x, d, values)
-            count, factor = 0, real.type(-2 if kind == RBF else 1)
-            for place in range(points.starts[i], points.starts[i + 1]):
-                lines[count] = line_of[points.indices[place]]
-                x[count] = factor * points.values[place]
-                count += lines[count] > 0
-            _pad(lines, x, count)
+                for k in range(d):
+                    values += load(panel, (k + 1) * width) * dense[i, k]
             if kind == LAPLACIAN:
-                _meet(OVERLAP, panel, lines, x, count, values)
+                for place in range(starts[i], starts[i + np.uint64(1)]):
+                    x, z = entries[place], load(panel, line_of[indices[place]])
+                    values += distance(x, z) - distance(0, z) - abs(x)
             else:
-                _meet(PRODUCT, panel, lines, x, count, values)
-            apply_formula(formula, values)
+                factor = dense.dtype.type(-2 if kind == RBF else 1)
+                for place in range(starts[i], starts[i + np.uint64(1)]):
+                    values += load(panel, line_of[indices[place]]) * (factor * entries[place])
+            values = _apply(formula, values)
             if len(weights):
-                _add_scaled(real.type(weights[s]), values, part)
+                store(part, 0, load(part, 0) + values * weights[s])
                 if (s + 1) % RUN == 0 or s + 1 == len(rows):
-                    _carry(part, total, lost)
+                    carry(part, total, lost)
+            elif len(run) == width:
+                store(out, slots[s] * out.shape[1] + offset + first, values)
             else:
-                slot, first = slots[s], np.uint64(offset + start)
-                for j in range(np.uint64(len(run))):
-                    out[slot, first + j] = values[j]
+                store(scratch, 0, values)
+                for j in range(len(run)):
+                    out[slots[s], offset + first + j] = scratch[j]
         for j in range(len(run) if len(weights) else 0):
-            sums[start + j] = total[j] + lost[j]
-        _pack(points, run, line_of, panel, False)
-        for i in run:
-            for place in range(points.starts[i], points.starts[i + 1]):
-                line_of[points.indices[place]] = 0
+            sums[first + j] = total[j] + lost[j]
+        _wipe(points, run, line_of, panel, width)
+
+
+@compiled
+def _aligned_zeros(lines: int, like: Floats) -> Floats:
+    """Lines of lanes that do not straddle the processor's cache lines."""
+    width = BYTES // like.itemsize
+    padded = np.zeros((lines + 1) * width, like.dtype)
+    skip = (64 - np.int64(padded.ctypes.data) % 64) // like.itemsize
+    return padded[skip : skip + lines * width]
 
 
 @inlined
-def _pad(lines: Indices, x: Floats, count: int) -> None:
-    for k in range(count, count + 3):
-        lines[k], x[k] = 0, 0
+def _fullest_run(starts: Indices, columns: Indices, width: int) -> int:
+    most = count = 0
+    for j in range(len(columns)):
+        count = (count if j % width else 0) + np.int64(starts[columns[j] + 1] - starts[columns[j]])
+        most = max(most, count)
+    return most
 
 
-@compiled
-def _assign_lines(points: Points, run: Indices, line_of: Indices) -> int:
-    """Give a line to each sparse feature that the run uses, and return the panel's height."""
-    height = points.dense.shape[1] + 1
-    for i in run:
-        for place in range(points.starts[i], points.starts[i + 1]):
-            if line_of[points.indices[place]] == 0:
-                line_of[points.indices[place]] = height
-                height += 1
-    return height
-
-
-@compiled
-def _pack(points: Points, run: Indices, line_of: Indices, panel: Floats, write: bool) -> None:
-    """Write the run's points into the panel's columns, or wipe their sparse entries again."""
+@inlined
+def _pack(points: Points, run: Indices, line_of: Indices, panel: Floats, width: int) -> None:
+    end = (points.dense.shape[1] + 1) * width
     for j in range(len(run)):
         i = run[j]
-        for k in range(points.dense.shape[1] if write else 0):
-            panel[k + 1, j] = points.dense[i, k]
+        for k in range(points.dense.shape[1]):
+            panel[np.uint64((k + 1) * width + j)] = points.dense[i, k]
         for place in range(points.starts[i], points.starts[i + 1]):
-            panel[line_of[points.indices[place]], j] = points.values[place] if write else 0
+            line = line_of[points.indices[place]]
+            line_of[points.indices[place]] = line if line else end
+            panel[np.uint64((line if line else end) + j)] = points.values[place]
+            end += 0 if line else width
 
 
 @inlined
-def _add_scaled(weight: float, values: Floats, part: Floats) -> None:
-    for j in range(len(part)):
-        part[j] += weight * values[j]
-
-
-@inlined
-def two_sum(a: float, b: float) -> tuple[float, float]:
-    """a + b rounded, and exactly what the rounding lost (Knuth)."""
-    total = a + b
-    b_kept = total - a
-    return total, (a - (total - b_kept)) + (b - b_kept)
-
-
-@compiled
-def _carry(part: Floats, total: Floats, lost: Floats) -> None:
-    for j in range(len(total)):
-        total[j], error = two_sum(total[j], np.float64(part[j]))
-        lost[j] += error
-        part[j] = 0
-
-
-@compiled
-def add_rows(matrix: Floats, rows: Indices, weights: Floats, offset: int, sums: Floats) -> None:
-    """sums += weights @ matrix[rows, offset : offset + len(sums)]."""
-    part, lost = np.zeros(len(sums), matrix.dtype), np.zeros(len(sums))
-    for s in range(len(rows)):
-        _add_scaled(matrix.dtype.type(weights[s]), matrix[rows[s], offset:], part)
-        if (s + 1) % RUN == 0 or s + 1 == len(rows):
-            _carry(part, sums, lost)
-    for j in range(len(sums)):
-        sums[j] += lost[j]
+def _wipe(points: Points, run: Indices, line_of: Indices, panel: Floats, width: int) -> None:
+    top = 0
+    for i in run:
+        for place in range(points.starts[i], points.starts[i + 1]):
+            top = max(top, line_of[points.indices[place]] + width)
+            line_of[points.indices[place]] = 0
+    for k in range(top):
+        panel[k] = 0
 
 
 @compiled
 def finish_products(
     formula: Formula, tile: Floats, row_norms: Floats, column_norms: Floats
 ) -> None:
-    """Turn a tile of inner products into kernel values, in place."""
+    """Turn a tile of inner products, whose rows are whole lanes, into kernel values in place."""
+    scratch = _aligned_zeros(1, tile)
     for s in range(len(tile)):
-        values = tile[s]
-        if formula[0] == RBF:
-            for j in range(len(values)):
-                values[j] = row_norms[s] + column_norms[j] - (values[j] + values[j])
-        apply_formula(formula, values)
-
-
-@compiled
-def gather(
-    matrix: Floats, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
-) -> None:
-    """out[slots, offset:] = matrix[rows][:, columns], without the copy in between."""
-    for s in range(len(rows)):
-        source, target = matrix[rows[s]], out[slots[s], offset:]
-        for j in range(len(columns)):
-            target[j] = source[np.uint64(columns[j])]
+        for first in range(0, tile.shape[1], len(scratch)):
+            values = load(tile, s * tile.shape[1] + first)
+            if formula[0] == RBF:
+                values = load(column_norms, first) + row_norms[s] - values * 2
+            store(tile, s * tile.shape[1] + first, _apply(formula, values))

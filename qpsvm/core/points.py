@@ -56,6 +56,13 @@ def sample_of(X: Matrix, count: int = 64) -> Matrix:
     return X[:: max(1, X.shape[0] // count)]
 
 
+def share_filled(X: Matrix) -> float:
+    """Roughly what share of the entries is not zero."""
+    if isinstance(X, np.ndarray):
+        return np.count_nonzero(sample := sample_of(X)) / sample.size
+    return X.nnz / (X.shape[0] * X.shape[1])
+
+
 def compressed(X: Floats) -> sparse.csr_array:
     """The CSR form of a dense array, several times faster than SciPy makes it."""
     starts = np.zeros(len(X) + 1, np.int64)

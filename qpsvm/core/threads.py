@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -72,6 +72,11 @@ class _SerialBlas:
 
 
 serial_blas = _SerialBlas()
+
+
+def blas_for(operations: float) -> AbstractContextManager[None]:
+    """A context for linear algebra, on one thread unless it is large and every core is ours."""
+    return nullcontext() if operations > 5e9 and thread_count() >= _cores() else serial_blas
 
 
 @cache

@@ -1,86 +1,53 @@
-"""The rows that SMO still works on, and their residuals."""
+"""The variables that SMO works on, and the residuals of all of them."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from qpsvm.core.arrays import Floats, Indices
-from qpsvm.core.exchange import Answer
 from qpsvm.core.gram import Gram
-from qpsvm.solvers.dual import Dual
+from qpsvm.solvers.dual import Dual, distances
 from qpsvm.solvers.kernel_rows import KernelRows
 
-COSTLY = 1.0  # nanoseconds a kernel value, above which caching beats making it again
-
-
-class Shelf(NamedTuple):
-    """Variables set aside together, whose residuals were right for the multipliers `c`."""
-
-    variables: Indices
-    c: Floats
+UNSEEN, ACTIVE = 0, 1  # the stamps that name no snapshot
+PROBES = 256
 
 
 class ActiveRows:
     """Keeps residual = target - K c up to date on the active variables.
 
-    Kernel values are float32 for as long as that is good enough to steer by. `drift` estimates the
-    error that they have put into the residuals since these were last made in doubles.
+    A variable that is set aside gets a stamp, which names the snapshot of c that its residual is
+    right for. Kernel values may be float32, and `drift` estimates the error that they have put
+    into the residuals since these were last made in doubles.
     """
 
-    def __init__(self, dual: Dual, clearance: float, cache_bytes: float) -> None:
-        self.dual, self.cache_bytes = dual, cache_bytes
-        self.target = dual.y * (1 + clearance)
-        self.gram: Gram = dual.problem.gram.single
+    def __init__(self, dual: Dual, gram: Gram, clearance: float, cache_bytes: float) -> None:
+        self.dual, self.gram = dual, gram
         self.magnitudes = dual.problem.gram.magnitudes[dual.rows]
-        self.refreshes = 0
-        self.calls = 0
-        self._restart()
-
-    def _restart(self) -> None:
-        dual, every = self.dual, np.arange(len(self.dual))
-        self.residuals = self.target - self._sums(self.gram, dual.c, every)
-        self.value = float((dual.c * (self.target + self.residuals)).sum()) / 2
-        self.shelves: list[Shelf] = []
+        self.unit = 0.3 * float(np.finfo(gram.real).eps) * self.magnitudes.max()
         self.variance = float(np.square(dual.c * self.magnitudes).sum())
-        self._activate(every)
-        self.kernel = KernelRows(self.gram, dual.rows, self._cache_for(len(every)))
+        self.target = dual.y * (1 + clearance)
+        self.residuals = self.target.copy()
+        self.stamps, self.last_stamp = np.full(len(dual), UNSEEN), ACTIVE
+        self.snapshots: dict[int, Floats] = {}
+        self.value = 0.0  # of the dual objective
+        self.variables: Indices = np.empty(0, np.intp)
+        self.residual: Floats = np.empty(0)
+        self.box = (self.residual,) * 3  # c, lower and upper on the active variables
+        self.kernel = KernelRows(gram, dual.rows[:0], cache_bytes)
 
-    def _activate(self, variables: Indices) -> None:
-        dual = self.dual
-        self.variables, self.residual = variables, self.residuals[variables]
-        self.box = dual.c[variables], dual.lower[variables], dual.upper[variables]
-
-    def _cache_for(self, size: int) -> float:
-        worthwhile = self.gram.nanoseconds > COSTLY or size <= 2000
-        return self.cache_bytes if worthwhile else 0
-
-    def _sums(self, gram: Gram, c: Floats, variables: Indices) -> Floats:
-        used, rows = np.flatnonzero(c), self.dual.rows
-        return gram.sums(c[used], rows[used], rows[variables])
-
-    @property
-    def is_single(self) -> bool:
-        return self.gram.real is np.float32
-
-    @property
-    def shrunk(self) -> bool:
-        return bool(self.shelves)
+    def __len__(self) -> int:
+        return len(self.variables)
 
     @property
     def drift(self) -> float:
-        return (
-            float(np.finfo(self.gram.real).eps) * self.magnitudes.max() * math.sqrt(self.variance)
-        )
+        return self.unit * math.sqrt(self.variance)
 
-    def harmless_drift(self, goal: float) -> float:
-        """The error in the residuals that would add little to a relative gap of `goal`."""
-        c, lower, upper = self.box
-        exposure = (upper - lower)[(c > lower) & (c < upper)].sum()
-        return max(goal / 10, 0.2 * goal * self.value / exposure if exposure else math.inf)
+    def distances(self, b: float) -> Floats:
+        return distances(self.residual, *self.box, b)
 
-    def move(self, working: Indices, c: Floats) -> None:
-        """Give the working set new multipliers."""
+    def move(self, working: Indices, c: Floats) -> int:
+        """Give some active variables new values, and return how many changed."""
         change = c - self.box[0][working]
         moved, change = working[change != 0], change[change != 0]
         before = self.residual[moved]
@@ -88,51 +55,86 @@ class ActiveRows:
         self.box[0][working] = self.dual.c[self.variables[working]] = c
         self.value += float((change * (before + self.residual[moved])).sum()) / 2
         self.variance += float(np.square(change * self.magnitudes[self.variables[moved]]).sum())
+        return len(moved)
 
-    def shrink(self, top: float, bottom: float, working: Indices) -> Indices:
-        """Shelve rows at a bound that are far from violating KKT. Renumber the working set."""
-        c, lower, upper = self.box
-        middle, reach = (top + bottom) / 2, 0.5 * (top - bottom) + 0.0
-        idle = np.where(
-            c == lower,
-            self.residual < middle - reach,
-            (c == upper) & (self.residual > middle + reach),
-        )
-        cached = len(self.kernel.cache) > 0
-        if len(c) <= 256 or np.count_nonzero(idle) < (0.5 if cached else 0.15) * len(c):
-            return working
-        idle[working] &= self.shrunk or True
-        kept = np.flatnonzero(~idle)
+    def admit(self, unseen: Indices, b: float, reach: float) -> None:
+        """Work out the residuals of new variables, and activate those within `reach` of KKT."""
+        c = self.dual.c
+        self.residuals[unseen] -= self._sums(self.gram, c, unseen)
+        self.value += float((c * (self.target + self.residuals))[unseen].sum()) / 2
+        self._sort_out(np.concatenate([unseen, self._catch_up(b, reach, 1)]), b, reach)
+
+    def review(self, b: float, reach: float, caution: float) -> None:
+        """Activate the variables set aside that have come within `reach` of violating KKT."""
+        self._sort_out(self._catch_up(b, reach, caution), b, reach)
+
+    def shrink(self, b: float, reach: float) -> Indices | None:
+        """Set aside the variables beyond `reach`, if there are enough. Return those kept."""
+        kept = self.distances(b) < reach
+        share = 0.6 if self.kernel.filled else 0.85
+        if not 2 <= np.count_nonzero(kept) < share * len(self) or len(self) <= PROBES:
+            return None
         self.residuals[self.variables] = self.residual
-        self.shelves.append(Shelf(self.variables[idle], self.dual.c.copy()))
-        self._activate(self.variables[kept])
-        self.kernel = self.kernel.narrowed(kept, self._cache_for(len(kept)))
-        return np.searchsorted(kept, working[~idle[working]])
+        self._set_aside(self.variables[~kept])
+        self._activate(np.flatnonzero(kept), self.variables[:0])
+        return kept
 
-    def restore(self) -> None:
-        """Bring the shelved rows up to date, and make every row active."""
-        self.residuals[self.variables] = self.residual
-        for variables, c in self.shelves:
-            self.residuals[variables] -= self._sums(self.gram, self.dual.c - c, variables)
-        self.shelves = []
-        self._activate(np.arange(len(self.dual)))
-        self.kernel = KernelRows(self.gram, self.dual.rows, self._cache_for(len(self.dual)))
-
-    def refresh(self, top: float, bottom: float, violation: float) -> None:
-        """Remake in doubles the residuals of the rows that are near enough to matter."""
-        self.refreshes += 1
-        if self.refreshes > 3:
-            self.use_doubles()
-            return
-        reach = abs(violation) + 100 * self.drift
-        near = np.flatnonzero(np.abs(self.residual - (top + bottom) / 2) < reach)
+    def refresh(self, near: Floats) -> None:
+        """Remake the residuals of some active variables in doubles."""
         variables = self.variables[near]
-        exact = self.target[variables] - self._sums(self.dual.problem.gram, self.dual.c, variables)
-        self.residual[near], self.variance = exact, 0.0
+        sums = self._sums(self.dual.problem.gram, self.dual.c, variables)
+        self.residual[near], self.variance = self.target[variables] - sums, 0.0
 
-    def use_doubles(self) -> None:
-        self.gram = self.dual.problem.gram
-        self._restart()
+    def _catch_up(self, b: float, reach: float, caution: float) -> Indices:
+        """Update the residuals that may matter, and return their variables.
 
-    def answer(self, b: float, ending: str) -> Answer:
-        return self.dual.answer(b, ending, solver="smo", cache_size=self.cache_bytes / 2**20)
+        The nearest of each stamp go first. How far they moved tells which others need a look.
+        """
+        updated = [self.variables[:0]]
+        for stamp, snapshot in self.snapshots.items():
+            group, change = np.flatnonzero(self.stamps == stamp), self.dual.c - snapshot
+            if not change.any():
+                continue
+            distance = self._distances_of(group, b)
+            rank = min(PROBES, len(group) - 1)
+            limit, moved = np.partition(distance, rank)[rank], 0.0
+            while (due := distance <= limit).any():
+                shift = self._sums(self.gram, change, group[due])
+                self.residuals[group[due]] -= shift
+                updated.append(group[due])
+                group, distance = group[~due], distance[~due]
+                moved = max(moved, np.abs(shift).max())
+                limit = caution * moved
+        return np.concatenate(updated)
+
+    def _sort_out(self, current: Indices, b: float, reach: float) -> None:
+        near = self._distances_of(current, b) < reach
+        self.stamps[current[near]] = ACTIVE
+        self._set_aside(current[~near])
+        if near.any():
+            self.residuals[self.variables] = self.residual
+            self._activate(np.arange(len(self)), current[near])
+
+    def _distances_of(self, variables: Indices, b: float) -> Floats:
+        dual = self.dual
+        parts = (self.residuals, dual.c, dual.lower, dual.upper)
+        return distances(*(part[variables] for part in parts), b)
+
+    def _sums(self, gram: Gram, c: Floats, variables: Indices) -> Floats:
+        used, rows = np.flatnonzero(c != 0), self.dual.rows
+        return gram.sums(c[used], rows[used], rows[variables])
+
+    def _set_aside(self, variables: Indices) -> None:
+        if len(variables):
+            self.stamps[variables] = self.last_stamp = self.last_stamp + 1
+            self.snapshots[self.last_stamp] = self.dual.c.copy()
+        counts = np.bincount(self.stamps, minlength=self.last_stamp + 1)
+        self.snapshots = {stamp: c for stamp, c in self.snapshots.items() if counts[stamp]}
+
+    def _activate(self, kept: Indices, newcomers: Indices) -> None:
+        dual = self.dual
+        self.variables = variables = np.concatenate([self.variables[kept], newcomers])
+        self.residual = self.residuals[variables]
+        self.box = dual.c[variables], dual.lower[variables], dual.upper[variables]
+        c, lower, upper = (part[: len(kept)] for part in self.box)
+        self.kernel = self.kernel.changed(kept, dual.rows[newcomers], (c > lower) & (c < upper))

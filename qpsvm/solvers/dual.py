@@ -8,7 +8,7 @@ import numpy as np
 from qpsvm.core import inputs
 from qpsvm.core.arrays import Floats, Indices
 from qpsvm.core.compiled import compiled
-from qpsvm.core.exchange import Answer, OptionError, Request
+from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
 from qpsvm.verifier.sums import combine_rows
@@ -19,6 +19,8 @@ MERGE_FROM = 1000
 # At large C, a margin that falls short of 1 by a hair costs C times that hair. So the solvers aim
 # for margins of 1 + clearance, which costs at most 2 x clearance of the relative gap.
 CLEARANCE = 0.3  # as a share of tol
+
+CLAIMS = {"converged": Status.optimal, "unbounded": Status.infeasible}
 
 
 class Dual:
@@ -61,15 +63,15 @@ class Dual:
         if problem.linear:
             w = combine_rows(problem.centred.points, alpha * problem.y).values if w is None else w
             b = problem.centred.to_user(w, b) if np.isfinite(w).all() and math.isfinite(b) else b
-        claim = Status.optimal if ending == "converged" else Status.inaccurate
-        return Answer(alpha, b, w, self.steps, claim, ending, settings)
+        return Answer(
+            alpha, b, w, self.steps, CLAIMS.get(ending, Status.inaccurate), ending, settings
+        )
 
 
 def cache_size(request: Request) -> float:
     """The built-in solvers' one option, in MiB."""
+    check_option_names(request.options, ["cache_size"], "built-in solver")
     try:
-        for name in request.options:
-            inputs.choice(name, ["cache_size"], "option of the built-in solvers")
         return inputs.positive(request.options.get("cache_size", 1024), "cache_size")
     except ValueError as error:
         raise OptionError(error) from error
@@ -136,3 +138,14 @@ def estimate_gap(
         else:
             gap += max(alpha * past, (alpha - C) * past)
     return gap + short * total
+
+
+@compiled
+def distances(residual: Floats, c: Floats, lower: Floats, upper: Floats, b: float) -> Floats:
+    """By how much each variable at a bound satisfies KKT. It is 0 for a free one."""
+    distance = np.empty(len(c))
+    for i in range(len(c)):
+        distance[i] = (b - residual[i]) * (
+            np.float64(c[i] == lower[i]) - np.float64(c[i] == upper[i])
+        )
+    return distance

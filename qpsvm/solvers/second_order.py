@@ -23,7 +23,7 @@ def _ranked(value: Any, index: Any, mask: Any) -> Any:
     real, whole = (np.float32, np.int32) if value.bitwidth == 32 else (np.float64, np.int64)
 
     def implementation(value: Any, index: Any, mask: Any) -> Any:
-        return whole((real(value).view(whole) & ~mask) | index)
+        return whole((real(value).view(whole) & whole(~mask)) | index)
 
     return implementation
 
@@ -41,9 +41,10 @@ def descend(
     while mask < size:
         mask = 2 * mask + 1
     diagonal, no_rise, no_fall = np.empty(size, real), np.empty(size, real), np.empty(size, real)
+    order = np.empty(size, np.int32)  # narrow indices keep the vectors full
     i, flat = 0, real(np.finfo(K.dtype).tiny)
     for k in range(size):
-        diagonal[k] = K[k, k]
+        diagonal[k], order[k] = K[k, k], k
         no_rise[k] = zero if c[k] < upper[k] else barred
         no_fall[k] = zero if c[k] > lower[k] else barred
         if residual[k] - no_rise[k] > residual[i] - no_rise[i]:
@@ -58,8 +59,8 @@ def descend(
             slope = top - residual[k] - no_fall[k]
             curvature = own + diagonal[k] - K[i, k] - K[i, k]
             curvature = curvature if curvature > least_curvature else least_curvature
-            best = max(best, ranked(slope * abs(slope) / curvature, k, mask))
-            steepest = max(steepest, ranked(slope, k, mask))
+            best = max(best, ranked(slope * abs(slope) / curvature, order[k], mask))
+            steepest = max(steepest, ranked(slope, order[k], mask))
         j, bottom = best & mask, residual[steepest & mask]
         if steepest <= mask or top - bottom < goal or best <= mask:
             return steps
@@ -73,6 +74,6 @@ def descend(
         best = ranked(zero, j, mask)
         for k in range(size):
             residual[k] -= amount * (K[i, k] - K[j, k])
-            best = max(best, ranked(residual[k] - no_rise[k] - bottom, k, mask))
+            best = max(best, ranked(residual[k] - no_rise[k] - bottom, order[k], mask))
         i = best & mask
     return limit

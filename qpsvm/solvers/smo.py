@@ -1,7 +1,8 @@
 """Two-level SMO, for any kernel and any number of rows.
 
-The outer level chooses a working set among the active rows. The inner one runs SMO on that set's
-small Gram block. The residuals of the active rows then follow the multipliers that changed.
+The outer level chooses a working set among the active variables, and the inner level runs SMO on
+that set's small Gram block. The residuals then follow the multipliers that changed. Rows are
+admitted in growing random batches, so most are seen to be far from the margin and never active.
 """
 
 import math
@@ -9,108 +10,165 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qpsvm.core.arrays import Floats, Indices
+from qpsvm.core.arrays import Indices
 from qpsvm.core.exchange import Answer, Request, report_gap
+from qpsvm.core.gram import Gram
 from qpsvm.core.problem import Problem
 from qpsvm.solvers.active_rows import ActiveRows
 from qpsvm.solvers.active_set import pivot
 from qpsvm.solvers.dual import CLEARANCE, SMALL, Dual, cache_size, estimate_gap, survey
+from qpsvm.solvers.kernel_rows import COSTLY
+from qpsvm.solvers.newton_phase import NewtonPhase
 from qpsvm.solvers.second_order import descend
 from qpsvm.solvers.whole import solve_whole
+from qpsvm.solvers.working_set import choose
 
 WORKING_SET = 512
-REDUCTION = 0.2  # the inner level stops when the violation has fallen to this share
+REDUCTION = 0.1  # the inner level stops when the violation has fallen to this share
+FIRST_BATCH, GROWTH = 3000, 3
+ROUGH = 1.0  # the violation at which the next batch is admitted
+NEAR, FAR = 0.03, 0.4  # variables nearer to the margin stay active, and farther ones do not
 WHOLE_LIMIT = 3000  # rows up to which a stalled problem is finished on its whole Gram matrix
-PATIENCE = 200
+PATIENCE = 200  # rounds without progress that count as a stall
 
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     dual, cache_bytes = Dual(problem, request), cache_size(request) * 2**20
+    finishable = len(dual) <= WHOLE_LIMIT and 16 * len(dual) ** 2 <= cache_bytes
     if len(dual) > SMALL:
-        yield from _decompose(dual, cache_bytes)
-    if len(dual) <= SMALL or (len(dual) <= WHOLE_LIMIT and 16 * len(dual) ** 2 <= cache_bytes):
+        if problem.gram.single is not problem.gram:
+            yield from Search(dual, problem.gram.single, cache_bytes, last_resort=False).run()
+        yield from Search(dual, problem.gram, cache_bytes, last_resort=not finishable).run()
+    if len(dual) <= SMALL or finishable:
         yield from solve_whole(dual)
 
 
-def _decompose(dual: Dual, cache_bytes: float) -> Iterator[Answer]:
-    request = dual.request
-    clearance, goal = CLEARANCE * request.tol, 0.9 * request.tol
-    active = ActiveRows(dual, clearance, cache_bytes)
-    working: Indices = np.empty(0, np.intp)
-    checkpoint, failures = 0.03, 0
-    best, idle = math.inf, 0
-    while True:
-        top, bottom, b = survey(active.residual, *active.box)
-        violation = top - bottom
-        gap = estimate_gap(active.residual, *active.box, b, clearance) / max(active.value, 1e-300)
-        report_gap(gap)
-        done = gap <= goal and active.value > 0
-        blind = violation <= active.drift  # rounding hides what is left to do
-        if active.shrunk and (done or violation < checkpoint):
-            checkpoint = min(checkpoint, violation) * 1e-9
-            active.restore()
-            working = working[:0]
-            continue
-        if request.out_of_time or idle > PATIENCE or (blind and not active.is_single and not done):
-            yield active.answer(b, "stalled")
-            return
-        if active.is_single and (blind or done) and active.drift > active.harmless_drift(goal):
-            active.refresh(top, bottom, violation)
-            continue
-        if done:
-            yield active.answer(b, "converged")
-            failures += 1
-            if failures == 3:
+class Search:
+    """One descent at one precision. Unless it is the last resort, it gives up when that is slow."""
+
+    def __init__(self, dual: Dual, gram: Gram, cache_bytes: float, last_resort: bool) -> None:
+        self.dual, self.request, self.last_resort = dual, dual.request, last_resort
+        self.clearance, self.goal = CLEARANCE * dual.request.tol, 0.9 * dual.request.tol
+        self.active = ActiveRows(dual, gram, self.clearance, cache_bytes)
+        # Costly rows that the cache can hold are made once, in full, and never again.
+        self.full_rows = gram.nanoseconds > COSTLY and 2 * len(dual) ** 2 < min(cache_bytes, 4e8)
+        self.newton = NewtonPhase(self.active, cache_bytes)
+        self.settings = {"solver": "smo", "cache_size": cache_bytes / 2**20}
+        self.working: Indices = np.empty(0, np.intp)
+        self.b = self.top = self.bottom = 0.0
+        self.gap = self.least_violation = math.inf
+        self.idle_rounds = 0
+
+    def run(self) -> Iterator[Answer]:
+        for batch in self._batches():
+            self.active.admit(batch, self.b, FAR if len(self.active) else math.inf)
+            yield from self._descend(ROUGH)
+        for caution in (1.5, math.inf):  # if the verifier objects, trust no estimate
+            refreshes = 0
+            while not self._stuck():
+                yield from self._descend(self.violation / 4)
+                self.active.review(self.b, self._reach() * 0.5, caution)
+                self._survey()
+                if self._blind() or (self._done() and self._drift_matters()):
+                    if self.active.gram.real is np.float64 or refreshes == 4:
+                        break
+                    self._refresh()
+                    refreshes += 1
+                elif self._done():
+                    break
+            if self._done() or self.last_resort or self.request.out_of_time:
+                yield self._answer("converged" if self._done() else "stalled")
+            if not self._done():
                 return
-            goal = (goal + 2 * clearance) / 2
-            active.use_doubles()
-            working = working[:0]
-            continue
-        if request.every_iterate:
-            yield active.answer(b, "running")
+            self.goal = (self.goal + 2 * self.clearance) / 2
+            self._refresh()
 
-        working = active.shrink(top, bottom, working)
-        working = _working_set(active, top, bottom, working)
-        before = active.value
-        _improve(dual, active, working, b, violation)
-        progress = violation < best or active.value > before * (1 + 1e-12)
-        best, idle = min(best, violation), 0 if progress else idle + 1
+    def _batches(self) -> list[Indices]:
+        size, ends = len(self.dual), []
+        while size > FIRST_BATCH and not (self.full_rows or self.dual.c.any()):
+            size //= GROWTH
+            ends.insert(0, size)
+        if not ends:
+            return [np.arange(size)]
+        return [
+            np.sort(batch)
+            for batch in np.split(np.random.default_rng(0).permutation(len(self.dual)), ends)
+        ]
 
+    def _descend(self, until: float) -> Iterator[Answer]:
+        self._survey()
+        self.least_violation = math.inf
+        while self.violation > until and not (self._done() or self._blind() or self._stuck()):
+            if self.request.every_iterate:
+                yield self._answer("running")
+            before = self.active.value
+            if until >= ROUGH or not self.newton.step(self.gap, self.goal, self.violation, self.b):
+                self._smo_round()
+            self._survey()
+            progress = self.violation < self.least_violation or self.active.value > before * (
+                1 + 1e-12
+            )
+            self.least_violation = min(self.least_violation, self.violation)
+            self.idle_rounds = 0 if progress and not self._stuck() else self.idle_rounds + 1
 
-def _working_set(active: ActiveRows, top: float, bottom: float, last: Indices) -> Indices:
-    """The worst violators on either side, and the rows that the last round left free."""
-    c, lower, upper = active.box
-    if len(c) <= 1024:
-        return np.arange(len(c))
-    free = last[(c[last] > lower[last]) & (c[last] < upper[last])][: int(WORKING_SET * 0.5)]
-    residual = active.residual
-    rising, falling = (c < upper) & (residual > bottom), (c > lower) & (residual < top)
-    rising[free] = falling[free] = False
-    share = (WORKING_SET - len(free)) // 2
-    up = _largest(np.flatnonzero(rising), residual, share, 1)
-    falling[up] = False
-    return np.concatenate([up, _largest(np.flatnonzero(falling), residual, share, -1), free])
+    def _smo_round(self) -> None:
+        active, working = self.active, self.working
+        if not self.full_rows and (kept := active.shrink(self.b, self._reach())) is not None:
+            working = (np.cumsum(kept) - 1)[working[kept[working]]]
+        if len(active) <= 2 * WORKING_SET:
+            working, goal = np.arange(len(active)), self.violation * REDUCTION / 2
+        else:
+            working = choose(
+                active.residual, *active.box, self.top, self.bottom, working, WORKING_SET
+            )
+            goal = self.violation * REDUCTION
+        K, limit = active.kernel.block(working, working), 100 * len(working)
+        c, lower, upper = (part[working] for part in active.box)
+        residual = (active.residual[working] - self.b).astype(K.dtype)
+        steps = descend(K, residual, c, lower, upper, goal, limit)
+        if steps == limit and K.dtype == np.float64:
+            steps += pivot(K, residual, c, lower, upper, goal)[0]
+        if steps >= limit and not self.last_resort:
+            self.idle_rounds = PATIENCE
+        self.working, self.dual.steps = working, self.dual.steps + steps
+        updates = active.move(working, c) * len(active) * active.kernel.nanoseconds
+        self.newton.smo_work += 1e5 + len(working) * (steps + len(working)) / 2 + updates
 
+    def _survey(self) -> None:
+        active = self.active
+        self.top, self.bottom, self.b = survey(active.residual, *active.box)
+        gap = estimate_gap(active.residual, *active.box, self.b, self.clearance)
+        self.gap = gap / active.value if active.value > 0 else math.inf
+        report_gap(self.gap)
 
-def _largest(rows: Indices, residual: Floats, count: int, sign: int) -> Indices:
-    if len(rows) <= count:
-        return rows
-    values = sign * residual[rows]
-    if values[0] == values[-1] and values.min() == values.max():  # the start: spread out
-        return rows[np.arange(count) * len(rows) // count]
-    return rows[np.argpartition(values, -count)[-count:]]
+    @property
+    def violation(self) -> float:
+        return self.top - self.bottom
 
+    def _reach(self) -> float:
+        return min(FAR, max(NEAR, 0.7 * self.violation))
 
-def _improve(dual: Dual, active: ActiveRows, working: Indices, b: float, violation: float) -> None:
-    K = active.kernel.block(working)
-    c, lower, upper = (part[working] for part in active.box)
-    residual = (active.residual[working] - b).astype(K.dtype)
-    whole = len(working) == len(active.residual)
-    goal, limit = violation * (0.05 if whole else REDUCTION), 100 * len(working)
-    steps = descend(K, residual, c, lower, upper, goal, limit)
-    dual.steps += steps
-    if steps == limit and not active.is_single:
-        dual.steps += pivot(K, residual, c, lower, upper, goal)[0]
-    active.move(working, c)
-    if active.is_single and (steps == limit or active.drift > 0.03):
-        active.use_doubles()
+    def _done(self) -> bool:
+        return self.gap <= self.goal
+
+    def _blind(self) -> bool:
+        """Whether rounding in the residuals hides what is left to do."""
+        return not self.violation > self.active.drift and not self._done()
+
+    def _stuck(self) -> bool:
+        return self.idle_rounds >= PATIENCE or self.active.drift > NEAR or self.request.out_of_time
+
+    def _drift_matters(self) -> bool:
+        c, lower, upper = self.active.box
+        exposure = (upper - lower)[(c > lower) & (c < upper)].sum()
+        drift = self.active.drift
+        return drift > self.clearance / 2 and drift * exposure > self.goal * self.active.value / 5
+
+    def _refresh(self) -> None:
+        self.active.refresh(
+            self.active.distances(self.b) < abs(self.violation) + 100 * self.active.drift
+        )
+        self._survey()
+
+    def _answer(self, ending: str) -> Answer:
+        return self.dual.answer(self.b, ending, **self.settings)

@@ -6,10 +6,11 @@ import numpy as np
 
 from qpsvm.core.arrays import ROUNDOFF, Floats
 from qpsvm.core.exchange import Answer
+from qpsvm.core.summation import accurate_sum
 from qpsvm.solvers.active_set import pivot
 from qpsvm.solvers.dual import Dual, survey
 from qpsvm.solvers.second_order import descend
-from qpsvm.verifier.sums import accurate_sum, can_extend, kernel_errors, kernel_sums
+from qpsvm.verifier.sums import can_extend, kernel_errors, kernel_sums
 
 
 def solve_whole(dual: Dual) -> Iterator[Answer]:

@@ -9,12 +9,13 @@ import numpy as np
 from qpsvm.core import inputs
 from qpsvm.core.arrays import ROUNDOFF, Floats
 from qpsvm.core.problem import Problem
+from qpsvm.core.summation import accurate_sum
 from qpsvm.verifier import sums
 from qpsvm.verifier.certificate import Certificate, row_gaps
 from qpsvm.verifier.hulls import find_hull_point
 from qpsvm.verifier.intercept import best_intercepts
 from qpsvm.verifier.multipliers import fit_multipliers, infeasibility, make_feasible
-from qpsvm.verifier.sums import Bounded, accurate_sum
+from qpsvm.verifier.sums import Bounded
 
 LAST_STEPS = 8 * ROUNDOFF  # covers the few operations that put a bound together
 

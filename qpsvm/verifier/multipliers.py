@@ -4,7 +4,8 @@ import numpy as np
 
 from qpsvm.core.arrays import ROUNDOFF, Floats, used_columns
 from qpsvm.core.problem import Problem
-from qpsvm.verifier.sums import accurate_sum, combine_rows
+from qpsvm.core.summation import accurate_sum
+from qpsvm.verifier.sums import combine_rows
 
 FIT_LIMIT = 300  # rows whose multipliers are fitted to a model that came without any
 

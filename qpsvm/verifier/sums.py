@@ -10,9 +10,9 @@ import numpy as np
 from qpsvm.core.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.core.compiled import compiled, reordered
 from qpsvm.core.gram import TILE, tiles
-from qpsvm.core.panels import RUN, two_sum
 from qpsvm.core.points import Points
 from qpsvm.core.problem import Problem
+from qpsvm.core.summation import RUN, two_sum
 from qpsvm.core.threads import parallel_map, spans
 
 EXTENDED_ROUNDOFF = float(np.finfo(np.longdouble).eps) / 2
@@ -122,13 +122,3 @@ def _project(
             size += abs(term)
         terms = points.dense.shape[1] + np.int64(points.starts[i + 1] - points.starts[i])
         values[i], errors[i] = total, SAFETY * ROUNDOFF * (terms + 1) * size
-
-
-@compiled
-def accurate_sum(terms: Floats) -> float:
-    """The sum as if added in twice the precision and then rounded."""
-    total = lost = 0.0
-    for term in terms:
-        total, error = two_sum(total, term)
-        lost += error
-    return total + lost

@@ -1,0 +1,116 @@
+"""A Numba type for 256 bytes of floats that compiled code treats as one value.
+
+LLVM keeps such a value in a few vector registers on any processor. Its loop vectoriser cannot do
+that for a sum that is carried across an outer loop, as a kernel's sum over features is.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+BYTES = 256
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.bits, self.count = dtype, dtype.bitwidth, 8 * BYTES // dtype.bitwidth
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    return builder.bitcast(start, context.get_value_type(Lanes(kind.dtype)).as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """The lanes that start at array.flat[offset]. Bounds are not checked."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, array, *arguments), align=1)
+
+    return Lanes(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=1)
+
+    return (types.void(array, types.intp, lanes), emit) if lanes == Lanes(array.dtype) else None
+
+
+def _splat(builder: Any, scalar: Any, count: int) -> Any:
+    first = ir.Constant(ir.VectorType(ir.IntType(32), count), None)
+    empty = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
+    one = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(one, empty, first)
+
+
+def _lanewise(instruction: Callable[[Any, Lanes, Any, Any], Any]) -> Any:
+    """An operation on two operands, of which one may be a scalar that stands in every lane."""
+
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        lanes = a if isinstance(a, Lanes) else b
+
+        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            operands = [
+                value
+                if kind == lanes
+                else _splat(builder, context.cast(builder, value, kind, lanes.dtype), lanes.count)
+                for kind, value in zip((a, b), arguments, strict=True)
+            ]
+            return instruction(builder, lanes, *operands)
+
+        return lanes(a, b), emit
+
+    return operation
+
+
+def _arithmetic(name: str, *operators: Any) -> None:
+    operation = _lanewise(lambda builder, _, a, b: getattr(builder, name)(a, b, flags=["contract"]))
+
+    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
+        if isinstance(a, Lanes) or isinstance(b, Lanes):
+            return lambda a, b: operation(a, b)
+        return None
+
+    for python_operator in operators:
+        overload(python_operator)(choose)
+
+
+def _distance(builder: Any, lanes: Lanes, a: Any, b: Any) -> Any:
+    name = f"llvm.fabs.v{lanes.count}f{lanes.bits}"
+    fabs = cgutils.get_or_insert_function(builder.module, ir.FunctionType(a.type, [a.type]), name)
+    return builder.call(fabs, [builder.fsub(a, b)])
+
+
+def _times_two_to(builder: Any, lanes: Lanes, a: Any, b: Any) -> Any:
+    whole = ir.VectorType(ir.IntType(lanes.bits), lanes.count)
+    exponent = builder.shl(
+        builder.bitcast(b, whole), ir.Constant(whole, 23 if lanes.bits == 32 else 52)
+    )
+    return builder.bitcast(builder.add(builder.bitcast(a, whole), exponent), a.type)
+
+
+_arithmetic("fadd", operator.add, operator.iadd)
+_arithmetic("fsub", operator.sub, operator.isub)
+_arithmetic("fdiv", operator.truediv)
+_arithmetic("fmul", operator.mul, operator.imul)
+distance = _lanewise(_distance)  # |a - b|
+smaller = _lanewise(lambda builder, _, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+larger = _lanewise(lambda builder, _, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+times_two_to = _lanewise(_times_two_to)  # a 2^k, where k is the integer in the low bits of b
