@@ -11,7 +11,7 @@ from qpsvm.core.centring import centred
 from qpsvm.core.gram import CallableGram, Gram, tiles
 from qpsvm.core.kernels import NAMES, Kernel
 from qpsvm.core.lanes import BYTES
-from qpsvm.core.points import Points, as_points, compressed, row_norms, sample_of
+from qpsvm.core.points import Points, as_points, compressed, row_norms, sample_of, share_filled
 
 NARROW = 32  # up to this many entries a row, panels beat a matrix product
 FULL = 0.3  # data with more non-zeros than this share is faster dense
@@ -21,12 +21,8 @@ CANCELLING = 1e3  # past this gamma |x|^2, |x|^2 + |z|^2 - 2 x.z loses too many 
 def gram_of(kernel: Kernel, X: Matrix) -> Gram:
     if kernel.name == "callable":
         return CallableGram(kernel, X)
-    sample = sample_of(X)
-    filled = np.count_nonzero(sample) if isinstance(sample, np.ndarray) else sample.nnz
-    share, d = filled / (sample.shape[0] * X.shape[1]), X.shape[1]
-    if not isinstance(X, np.ndarray):
-        share = X.nnz / (X.shape[0] * d)
-    if share < FULL and d > NARROW // 2:
+    d = X.shape[1]
+    if d > NARROW // 2 and share_filled(X) < FULL:
         return PanelGram(
             kernel, X, _split(kernel, compressed(X) if isinstance(X, np.ndarray) else X)
         )

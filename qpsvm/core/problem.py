@@ -147,7 +147,7 @@ class Problem:
     @cached_property
     def gram(self) -> Gram:
         """The Gram matrix. A linear kernel's is that of `centred.X`."""
-        return gram_of(self.kernel, self.centred.X if self.linear else self.X)
+        return gram_of(self.kernel, self.centred.compact if self.linear else self.X)
 
     @cached_property
     def first_equal(self) -> Indices:

@@ -7,7 +7,7 @@ from qpsvm.core.status import Status
 from qpsvm.verifier.certificate import Certificate
 
 RESUME = {
-    Status.time_limit: "Out of time {}. Pass this solution as warm_start to go on.",
+    Status.time_limit: "Out of time {}. Raise time_limit, or resume with warm_start.",
     Status.iteration_limit: "Out of iterations {}. Raise the solver's limit in options.",
 }
 
@@ -46,4 +46,6 @@ def _likely_cause(problem: Problem, certificate: Certificate, claim: Status) -> 
             "Rounding in doubles is the likely cause: C or the kernel values are too large, or the "
             "margin too thin, for this tol. Scale and centre the data, or lower C."
         )
+    if claim is Status.optimal:
+        return "The solver called that solved: its own tolerances, or its precision, are looser."
     return "The solver made no more progress, likely from poor conditioning. Scale the data, or lower C."

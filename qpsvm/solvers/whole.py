@@ -9,8 +9,9 @@ from qpsvm.core.exchange import Answer
 from qpsvm.core.summation import accurate_sum
 from qpsvm.solvers.active_set import pivot
 from qpsvm.solvers.dual import Dual, survey
+from qpsvm.solvers.linear import rounding_of_margins
 from qpsvm.solvers.second_order import descend
-from qpsvm.verifier.sums import can_extend, kernel_errors, kernel_sums
+from qpsvm.verifier.sums import can_extend, combine_rows, kernel_errors, kernel_sums
 
 
 def solve_whole(dual: Dual) -> Iterator[Answer]:
@@ -52,7 +53,11 @@ def _clearance(dual: Dual, extended: bool) -> float:
     allowance = kernel_errors(problem, dual.spread(dual.c), extended)[dual.rows]
     magnitudes = problem.gram.magnitudes[dual.rows][free]
     grain = magnitudes.max(initial=0) * np.sqrt(np.square(sizes[free] * magnitudes).sum())
-    return min(0.01, 1.5 * allowance[free].max(initial=0) + ROUNDOFF * (grain + 16))
+    clearance = 1.5 * allowance[free].max(initial=0) + ROUNDOFF * (grain + 16)
+    if problem.linear and len(problem.centred.columns):  # the user's b is rounded far from here
+        w = combine_rows(problem.centred.points, dual.spread(dual.c)).values
+        clearance += rounding_of_margins(dual, w, 0.0)
+    return min(0.01, clearance)
 
 
 def _rebalance(dual: Dual) -> None:
