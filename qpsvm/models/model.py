@@ -136,7 +136,7 @@ class Model:
 
         if self.kernel.name == "callable":  # the function may not be safe under threads
             return [evaluate(part) for part in tiles(n, step)]
-        share = spans(n, n * len(every) * gram.nanoseconds, gram.run_length)[0].stop
+        share = spans(n, n * len(every) * gram.nanoseconds, 64)[0].stop
         return parallel_map(evaluate, tiles(n, min(step, share, 512)))
 
     @cached_property

@@ -72,7 +72,7 @@ def train(
     """
     settings = settings or Settings()
     trainer = Trainer(Labelled.of(X, y, sample_weight), settings)
-    [model] = trainer.path([settings.C], [warm_start], progress)
+    [model] = trainer.path([settings.C], warm_start, progress)
     return model if schema is None else replace(model, schema=schema)
 
 
@@ -105,27 +105,27 @@ class Trainer:
         self.pairs = [(self.codes[i], self.codes[j]) for i, j in pairs_of(len(self.codes))]
 
     def path(
-        self, Cs: Sequence[float], starts: Sequence[Model | None], progress: Progress | None = None
+        self, Cs: Sequence[float], start: Model | None = None, progress: Progress | None = None
     ) -> list[Model]:
-        """A model for each C. Each solve starts from its entry of `starts`, or from the last C."""
+        """A model for each C. The first may begin from `start`, and each other from the last."""
         settings = self.settings
         limit = math.inf if settings.time_limit is None else settings.time_limit
         deadline = clock() + inputs.positive(limit, "time_limit", infinite=True)
-        known = [{c.classes: c for c in start.certificates} if start else {} for start in starts]
+        earlier = {entry.classes: entry for entry in start.certificates} if start else {}
         labels = self.data.labels.tolist()
 
-        def run(problem: Problem, start: Solution | None) -> Solution:
+        def run(problem: Problem, near: Solution | None) -> Solution:
             left = None if limit == math.inf else max(deadline - clock(), 1e-9)
             method = (settings.formulation, settings.backend, settings.tol)
-            return solve(problem, *method, left, start, options=options)
+            return solve(problem, *method, left, near, options=options)
 
         def solve_pair(pair: tuple[int, int]) -> list[_Solved]:
             rows, classes = self._rows(pair), (labels[pair[0]], labels[pair[1]])
             problem, solution, solved = self._problem(rows, pair[1], Cs[0]), None, []
-            for C, start, certificates in zip(Cs, starts, known, strict=True):
+            if start and start.C and classes in earlier:
+                solution = carried_over(earlier[classes], start.C, problem, rows)
+            for C in Cs:
                 problem = problem if problem.C == C else problem.with_C(C)
-                if start and classes in certificates:
-                    solution = carried_over(certificates[classes], start.C or C, problem, rows)
                 solution = pruned(run(problem, solution), run)
                 solved.append(self._kept(solution, rows, classes))
             return solved

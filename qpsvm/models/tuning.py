@@ -48,7 +48,8 @@ def cross_validate(
 ) -> Search:
     """Train on each fold at each C and gamma. Scaling and class weights are each fold's own.
 
-    The first fold climbs from the smallest C, and the others start from its multipliers.
+    Each solve starts from the multipliers at the next smaller C. Those of another fold are no
+    better a start than zeros, and so no fold sees anything of the rows that score it.
     """
     Cs = checked_Cs(DEFAULT_CS if Cs is None else Cs)
     whole = Trainer(data, replace(settings, gamma="scale"))
@@ -62,7 +63,6 @@ def cross_validate(
     scores, shortfalls = np.empty((2, len(Cs), len(kernels), len(folds)))
     gram, spare = _room_for_gram(whole, kernels[0]), settings.cache_size
     spare -= 0 if gram is None else gram.nbytes / 2**20
-    starts: dict[int, Sequence[Model | None]] = {}
     finished: list[None] = []
 
     def run(task: tuple[int, int]) -> None:
@@ -70,8 +70,7 @@ def cross_validate(
         training, held_out = folds[fold]
         part = data.weighted(np.bincount(training, minlength=len(data.codes)).astype(float))
         trainer = Trainer(part, replace(settings, kernel=kernels[k], cache_size=share), gram)
-        models = trainer.path(sorted(Cs), starts.get(k, [None] * len(Cs)))
-        starts.setdefault(k, models)
+        models = trainer.path(sorted(Cs))
         for c, model in zip(ascending, models, strict=True):
             scores[c, k, fold] = scorer(model, held_out)
             shortfalls[c, k, fold] = max(entry.shortfall for entry in model.certificates)
@@ -84,10 +83,9 @@ def cross_validate(
         for group in [every] if gram is None else [range(k, k + 1) for k in every]:
             if gram is not None:
                 _store(gram_of(kernels[group[0]], data.X), gram)
-            for stage in (range(1), range(1, len(folds))):
-                tasks = list(product(reversed(group), stage))  # a large gamma takes longest
-                share = spare / max(1, threads_for(tasks))
-                map_solves(run, tasks)
+            tasks = list(product(reversed(group), range(len(folds))))  # large gammas take longest
+            share = spare / threads_for(tasks)
+            map_solves(run, tasks)
     return Search(Cs, kernels, scores, shortfalls)
 
 
