@@ -1,1 +1,1 @@
-"""The command line."""
+"""The command line. Commands import the library when they run, so that help comes at once."""

@@ -53,6 +53,7 @@ class Settings:
     tol: float = 1e-6
     time_limit: float | None = None
     cache_size: float = 1024
+    memory_limit: float = 2048
 
 
 def train(
@@ -117,7 +118,8 @@ class Trainer:
         def run(problem: Problem, near: Solution | None) -> Solution:
             left = None if limit == math.inf else max(deadline - clock(), 1e-9)
             method = (settings.formulation, settings.backend, settings.tol)
-            return solve(problem, *method, left, near, options=options)
+            memory = settings.memory_limit
+            return solve(problem, *method, left, near, options=options, memory_limit=memory)
 
         def solve_pair(pair: tuple[int, int]) -> list[_Solved]:
             rows, classes = self._rows(pair), (labels[pair[0]], labels[pair[1]])

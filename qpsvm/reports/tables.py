@@ -57,7 +57,7 @@ def format_comparison(table: "pd.DataFrame", format: str = "table") -> str:
         grid.add_row(_line(formulation))
         for row in rows.to_dict("records"):
             grid.add_row(*_brief(row))
-    return "\n".join([_drawn(grid, WIDTH), _LEGEND, *_reasons(table)])
+    return "\n".join([_drawn(grid, WIDTH), _LEGEND, *reasons(table)])
 
 
 def _brief(row: Mapping[str, Any]) -> list[Any]:
@@ -85,7 +85,7 @@ def _brief(row: Mapping[str, Any]) -> list[Any]:
     ]
 
 
-def _reasons(table: "pd.DataFrame") -> list[str]:
+def reasons(table: "pd.DataFrame") -> list[str]:
     """Why rows are not optimal, each reason once."""
     lines = []
     for message, rows in table[table["status"] != "optimal"].groupby("message", sort=False):

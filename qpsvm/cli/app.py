@@ -1,0 +1,72 @@
+"""The `qpsvm` program: its commands, and how each kind of error ends it."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from qpsvm import __version__
+from qpsvm.cli import backends, compare, predict, study, train, tune, verify
+from qpsvm.cli.groups import with_groups
+from qpsvm.cli.output import BAD_INPUT, UNVERIFIED, Unverified, say, show
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    *(compare.compare, train.train, predict.predict, verify.verify),
+    *(tune.tune, study.study, backends.backends),
+):
+    app.command()(with_groups(command))
+
+
+@app.callback(invoke_without_command=True)
+def program(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Compare convex solvers on support vector machines, with a certificate for every answer.
+
+    \b
+    Examples:
+      qpsvm compare
+      qpsvm train data.csv model.qpsvm --scale
+      qpsvm predict model.qpsvm new.csv
+
+    The exit status is 0 if done and verified, 1 if not verified, and 2 for bad input.
+    """
+    if version or context.invoked_subcommand is None:
+        show(f"qpsvm {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
+            return app(arguments, prog_name="qpsvm", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        advice = f"See '{context.command_path if context else 'qpsvm'} --help'."
+        return _fail(f"{error.format_message().rstrip('.')}. {advice}", BAD_INPUT)
+    except (Unverified, ConnectionError) as error:
+        return _fail(error, UNVERIFIED)
+    except MemoryError as error:
+        return _fail(f"Out of memory. {error}", UNVERIFIED)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else error, BAD_INPUT)
+    except ValueError as error:
+        return _fail(error, BAD_INPUT)
+
+
+def _fail(cause: object, status: int) -> int:
+    say(f"Error: {cause}")
+    return status

@@ -1,0 +1,59 @@
+"""A model's certificates as text, with labels and rows as the data file has them."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from qpsvm.cli import output
+from qpsvm.cli.output import show
+from qpsvm.cli.wording import renumbered, reworded
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from qpsvm.data.dataset import Dataset
+    from qpsvm.models.certificates import PairCertificate
+
+MOST_PAIRS = 21  # all those of seven classes
+
+
+def as_in_file(certificate: "PairCertificate", data: "Dataset") -> "PairCertificate":
+    negative, positive = data.schema.spell(certificate.classes)
+    findings = tuple(renumbered(reworded(text), data) for text in certificate.findings)
+    hull = certificate.hull and replace(certificate.hull, rows=data.rows[certificate.hull.rows])
+    return replace(certificate, classes=(negative, positive), findings=findings, hull=hull)
+
+
+def worst_first(certificates: "Sequence[PairCertificate]") -> "list[PairCertificate]":
+    return sorted(certificates, key=lambda certificate: -certificate.shortfall)
+
+
+def show_certificates(certificates: "Sequence[PairCertificate]", data: "Dataset") -> int:
+    """Print the worst certificate, under a table if there are several. Return the exit status."""
+    listed = [as_in_file(each, data) for each in worst_first(certificates)[:MOST_PAIRS]]
+    verified, total = sum(each.optimal for each in certificates), len(certificates)
+    if total > 1:
+        order = "The worst come first" if total == len(listed) else f"The {len(listed)} worst"
+        show(f"{verified:,} of {total:,} pairs of classes are optimal. {order}:")
+        show(f"{_table(listed)}\n")
+    show(repr(listed[0]))
+    return output.VERIFIED if verified == total else output.UNVERIFIED
+
+
+def _table(certificates: "list[PairCertificate]") -> str:
+    import pandas as pd
+
+    from qpsvm.reports.tables import format_table
+
+    rows = [
+        {
+            "positive": each.classes[1],
+            "negative": each.classes[0],
+            "verdict": "optimal" if each.optimal else "not optimal",
+            "primal": each.primal,
+            "dual": each.dual,
+            "relative_gap": float(f"{each.relative_gap:.2g}"),
+            "n_support": len(each.support),
+        }
+        for each in certificates
+    ]
+    return format_table(pd.DataFrame(rows))

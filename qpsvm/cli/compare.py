@@ -1,0 +1,175 @@
+"""`qpsvm compare`."""
+
+import json
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from qpsvm.cli import output
+from qpsvm.cli.files import FORMATS, Reading, check_output
+from qpsvm.cli.output import Format, conclude, say, show
+from qpsvm.cli.problem import Family, Point
+from qpsvm.cli.progress import progress
+from qpsvm.cli.solving import FORMULATIONS, Limits, check_solvers
+from qpsvm.cli.wording import renumbered, reworded
+
+if TYPE_CHECKING:
+    from qpsvm.data.dataset import Dataset
+    from qpsvm.runs.solution import Solution
+
+
+def compare(
+    *,
+    file: Annotated[Path | None, Argument(metavar="DATA", help=FORMATS)] = None,
+    point: Point,
+    family: Family,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The class to set against the rest.")
+    ] = None,
+    negative: Annotated[
+        str | None, Option(metavar="LABEL", help="The class to set it against instead.")
+    ] = None,
+    formulation: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"{FORMULATIONS} Repeatable.")
+    ] = None,
+    backend: Annotated[
+        list[str] | None, Option(metavar="NAME", help="See 'qpsvm backends'. Repeatable.")
+    ] = None,
+    option: Annotated[
+        list[str] | None,
+        Option(metavar="BACKEND.NAME=VALUE", help="A solver's own setting. Repeatable."),
+    ] = None,
+    factory_defaults: Annotated[
+        bool, Option("--factory-defaults", help="Run each solver once, at its own tolerances.")
+    ] = False,
+    time_limit: Annotated[float, Option(metavar="SECONDS", help="For each row, or inf.")] = 60,
+    limits: Limits,
+    format: Format = "table",
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write a page with plots.")
+    ] = None,
+    reading: Reading,
+) -> int:
+    """Solve one SVM with several backends, and verify every answer.
+
+    Without DATA, it runs on scikit-learn's breast-cancer data, standardised. Ctrl-C prints the
+    rows that are finished.
+
+    \b
+    Examples:
+      qpsvm compare
+      qpsvm compare data.csv --scale --kernel linear -C 10 --report report.html
+      qpsvm compare iris.csv --positive virginica --negative versicolor --hard-margin
+      qpsvm compare data.csv --backend osqp --option osqp.max_iter=50 --format json
+    """
+    from qpsvm.core.problem import Problem
+    from qpsvm.core.threads import limit_threads
+    from qpsvm.data.labels import two_classes
+    from qpsvm.models.scaling import Scaling
+    from qpsvm.runs.compare import pairings, solutions
+
+    chosen, options = point.arguments(family), _solver_options(option or [])
+    check_solvers(formulation or [], backend or [], time_limit)
+    if report:
+        check_output(report, file)
+    family = family if file else replace(family, scale=True)
+    whole = reading.read(file) if file else _demo(reading)
+    data = two_classes(whole, positive, negative)
+    X = Scaling.fit(data.X).apply(data.X) if family.scale else data.X
+    problem = Problem(X, data.y, **chosen, **family.arguments(data))
+    titles = [f"{by} on {form}" for form, by in pairings(problem, formulation, backend)]
+    say(whole.summary if data is whole else f"{whole.summary}; {_sides(data)}")
+    family.hint_at_scaling(data)
+
+    settings: dict[str, Any] = {"time_limit": time_limit, "memory_limit": limits.memory_limit}
+    settings |= {"options": options, "factory_defaults": factory_defaults}
+    rows = solutions(problem, formulation, backend, limits.tol, **settings)
+    finished: list[Solution] = []
+    with limit_threads(limits.threads):
+        try:
+            with progress("loading the solvers") as update:
+                for title in titles:
+                    update(len(finished), len(titles), title)
+                    finished.append(_for_the_shell(next(rows), data))
+        except KeyboardInterrupt:
+            say(f"Interrupted after {len(finished)} of {len(titles)} rows.")
+            _show_rows(finished, format)
+            return output.INTERRUPTED
+        verified = _show_rows(finished, format)
+        if report:
+            _write_report(report, finished, data, settings | {"standardised": family.scale})
+    return output.VERIFIED if verified else output.UNVERIFIED
+
+
+def _demo(reading: Reading) -> "Dataset":
+    from qpsvm.data.bundled import bundled
+
+    if reading != Reading():
+        raise ValueError("Options for reading a file were given, but no file.")
+    say("No file given, so this is the demo: scikit-learn's breast-cancer data, standardised.")
+    return bundled("breast_cancer")
+
+
+def _sides(data: "Dataset") -> str:
+    negative, positive = data.schema.spellings
+    return f"setting {positive!r} against {negative!r} on {len(data.rows):,} rows"
+
+
+def _solver_options(given: list[str]) -> dict[str, dict[str, Any]]:
+    options: dict[str, dict[str, Any]] = {}
+    for entry in given:
+        key, _, text = entry.partition("=")
+        backend, _, name = key.partition(".")
+        if not (backend and name and text):
+            raise ValueError(f"--option takes the form osqp.max_iter=500, not {entry!r}.")
+        options.setdefault(backend, {})[name] = _value(text)
+    return options
+
+
+def _value(text: str) -> Any:
+    """A whole number, true or false, any other number, or else text."""
+    for parse in (json.loads, float):
+        try:
+            return parse(text.lower())
+        except ValueError:
+            continue
+    return text
+
+
+def _for_the_shell(solution: "Solution", data: "Dataset") -> "Solution":
+    message = reworded(solution.message)
+    if solution.certificate and solution.certificate.infeasible:
+        message = renumbered(message, data)
+    return replace(solution, message=message)
+
+
+def _show_rows(finished: "list[Solution]", format: str) -> bool:
+    """Print the table and the verdict, and return whether that is good."""
+    from qpsvm.reports.tables import format_comparison, reasons
+    from qpsvm.runs.compare import table_of, verdict
+
+    table = table_of(finished)
+    show(format_comparison(table, format))
+    if not finished:
+        return False
+    if format in ("markdown", "latex"):  # which have no column for them
+        for line in reasons(table):
+            say(line)
+    found = verdict(table)
+    conclude(found.text, format)
+    return found.ok
+
+
+def _write_report(
+    path: Path, finished: "list[Solution]", data: "Dataset", settings: dict[str, Any]
+) -> None:
+    command = shlex.join(["qpsvm", *sys.argv[1:]])
+    with progress("tracing and drawing"):
+        from qpsvm.reports.comparison import write_report
+
+        write_report(path, finished, data=data, settings={"command": command} | settings)
+    say(f"Wrote {path}.")

@@ -1,0 +1,115 @@
+"""The options for reading a data file, and the checks before writing any file."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from qpsvm.cli.output import say
+
+if TYPE_CHECKING:
+    from qpsvm.data.dataset import Dataset, Schema
+    from qpsvm.models.model import Model
+
+FORMATS = "LIBSVM text, CSV or similar, ARFF, a workbook, Parquet or .npz."
+DataFile = Annotated[Path, Argument(metavar="DATA", help=FORMATS)]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file: qpsvm's or LIBSVM's.")]
+
+
+def _column(help: str) -> Any:
+    return Option(metavar="COLUMN", help=help)
+
+
+def _flag(name: str, help: str) -> Any:
+    return Option(name, help=help)
+
+
+@dataclass
+class Reading:
+    """The arguments of `read_data`."""
+
+    label: Annotated[
+        str | None, _column("The label column, by name or position from 1. By default the last.")
+    ] = None
+    drop: Annotated[list[str] | None, _column("Leave a column out. Repeatable.")] = None
+    keep: Annotated[
+        list[str] | None, _column("Use a column that looks like an identifier. Repeatable.")
+    ] = None
+    categorical: Annotated[
+        list[str] | None, _column("One-hot encode a column of numbers. Repeatable.")
+    ] = None
+    drop_missing: Annotated[
+        bool, _flag("--drop-missing", "Leave out rows that lack a number or a label.")
+    ] = False
+    merge_case: Annotated[bool, _flag("--merge-case", "Read Yes and yes as one value.")] = False
+    keep_case: Annotated[bool, _flag("--keep-case", "Read Yes and yes as two values.")] = False
+    header: Annotated[bool | None, Option(help="Whether the table has a row of names.")] = None
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="The text's encoding.")] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="A workbook's sheet. By default the largest.")
+    ] = None
+    index_base: Annotated[
+        int | None, Option(metavar="0|1", help="A LIBSVM file's first feature index.")
+    ] = None
+
+    def read(self, path: Path, schema: "Schema | None" = None) -> "Dataset":
+        from qpsvm.data.reading import read_data
+
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return read_data(path, **given, schema=schema)
+
+    def announce(self, path: Path, schema: "Schema | None" = None) -> "Dataset":
+        """Read the file, and say what was read."""
+        data = self.read(path, schema)
+        say(data.summary)
+        return data
+
+
+def load_with_data(model_file: Path, data_file: Path, reading: Reading) -> "tuple[Model, Dataset]":
+    """A model, and a file that is read as its training data were."""
+    from qpsvm.models.model_file import load_model
+
+    model = load_model(model_file)
+    data = reading.announce(data_file, model.schema or _schema_of_arrays(model))
+    return model.widened(data.X.shape[1]), data
+
+
+def _schema_of_arrays(model: "Model") -> "Schema":
+    """For a model that was fitted in Python, perhaps on a DataFrame."""
+    from qpsvm.data.dataset import Column, Schema
+
+    width, classes = model.n_features, tuple(model.classes.tolist())
+    if not model.feature_names:
+        return Schema(width, classes)
+    columns = tuple(Column(name, place) for place, name in enumerate(model.feature_names, 1))
+    label = Column("label", width + 1)
+    return Schema(width, classes, columns=columns, label=label, n_columns=width + 1, named=True)
+
+
+def check_output(path: Path, source: Path | None) -> None:
+    """Refuse, before any work, a file that cannot be written or that is the input."""
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder. Name a file to write.")
+    if source and source.exists() and path.exists() and path.samefile(source):
+        raise ValueError(f"Writing {path} would replace the input. Choose another name.")
+    if path.exists() and not path.is_file():  # a device or a pipe
+        return
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise ValueError(f"Cannot write {path}: permission denied.")
+
+
+def check_holds_no_data(path: Path, reading: Reading, like: "Dataset") -> None:
+    """Refuse to put a model over a second data file, as `train train.csv test.csv` would."""
+    if not path.is_file():
+        return
+    try:
+        reading.read(path, like.schema)
+    except ValueError:
+        return
+    raise ValueError(f"{path} holds data, which the model would replace. Choose another name.")

@@ -1,0 +1,129 @@
+"""The options that pose an SVM."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from qpsvm.cli.output import say
+
+if TYPE_CHECKING:
+    from qpsvm.data.dataset import Dataset, Label
+
+UNEVEN = 100  # the ratio of two columns' ranges from which scaling is worth a hint
+
+ClassWeights = Annotated[
+    list[str] | None,
+    Option(metavar="LABEL=W|balanced", help="Multiply C for a class. Repeatable."),
+]
+
+
+@dataclass
+class Family:
+    """All but C and gamma, of which `tune` takes many."""
+
+    kernel: Annotated[
+        str, Option(metavar="NAME", help="linear, poly, rbf, laplacian, sigmoid or precomputed.")
+    ] = "rbf"
+    degree: Annotated[int, Option(metavar="N", help="Of the poly kernel.")] = 3
+    coef0: Annotated[float, Option(metavar="R", help="Of the poly and sigmoid kernels.")] = 0.0
+    hard_margin: Annotated[
+        bool, Option("--hard-margin", help="Allow no row inside the margin, as -C inf does.")
+    ] = False
+    class_weight: ClassWeights = None
+    scale: Annotated[bool, Option("--scale", help="Standardise the columns.")] = False
+    assume_psd: Annotated[
+        bool, Option("--assume-psd", help="Skip the check that the kernel is a valid one.")
+    ] = False
+
+    def parse_C(self, text: str) -> float:
+        C = positive(text, "-C", infinite=True)
+        if self.hard_margin and math.inf > C:
+            raise ValueError(f"--hard-margin contradicts -C {text}.")
+        return C
+
+    def check_kernel(self) -> None:
+        import numpy as np
+
+        from qpsvm.core.kernels import make_kernel
+
+        make_kernel(self.kernel, 1.0, self.degree, self.coef0, np.empty((0, 1)))
+        if self.scale and self.kernel == "precomputed":
+            raise ValueError("--scale cannot apply to a precomputed kernel.")
+
+    def arguments(self, data: "Dataset") -> dict[str, Any]:
+        """The keywords that `Problem` and `Settings` share."""
+        weights = class_weights(self.class_weight, data)
+        same = {name: getattr(self, name) for name in ("kernel", "degree", "coef0", "assume_psd")}
+        return same | {"class_weight": weights}
+
+    def hint_at_scaling(self, data: "Dataset") -> None:
+        if not self.scale and self.kernel != "precomputed" and (ratio := _spread(data)) >= UNEVEN:
+            say(f"Hint: the columns' scales differ {ratio:,.0f}-fold. --scale standardises them.")
+
+
+@dataclass
+class Point:
+    """One C and one gamma."""
+
+    C: Annotated[
+        str | None,
+        Option("-C", "--C", metavar="C", help="The cost of slack, or inf. By default 1."),
+    ] = None
+    gamma: Annotated[
+        str, Option(metavar="G", help="A number, scale or auto, as in scikit-learn.")
+    ] = "scale"
+
+    def arguments(self, family: Family) -> dict[str, Any]:
+        family.check_kernel()
+        default = "inf" if family.hard_margin else "1"
+        C = family.parse_C(default if self.C is None else self.C)
+        return {"C": C, "gamma": parse_gamma(self.gamma)}
+
+
+def positive(given: str | float, flag: str, infinite: bool = False) -> float:
+    from qpsvm.core import inputs
+
+    try:
+        number: Any = float(given)
+    except ValueError:
+        number = given
+    return inputs.positive(number, flag, infinite=infinite)
+
+
+def parse_gamma(text: str) -> float | str:
+    return text if text in ("scale", "auto") else positive(text, "--gamma")
+
+
+def class_weights(given: list[str] | None, data: "Dataset") -> "dict[Label, float] | str | None":
+    """Weights by class, from labels as the file spells them."""
+    from qpsvm.data.categories import match
+    from qpsvm.data.words import listing, quote
+
+    if not given or given == ["balanced"]:
+        return given[0] if given else None
+    classes, weights = data.schema.classes, {}
+    spelled = data.schema.spell(classes)
+    for entry in given:
+        label, equals, weight = entry.rpartition("=")
+        if not equals:
+            raise ValueError(f"--class-weight takes LABEL=WEIGHT or balanced alone, not {entry!r}.")
+        if (place := match([label], spelled)[0]) < 0:
+            known = listing(map(quote, spelled), most=30)
+            raise ValueError(f"--class-weight names {quote(label)}, but the classes are {known}.")
+        weights[classes[place]] = positive(weight, f"The weight of {quote(label)}")
+    return weights
+
+
+def _spread(data: "Dataset") -> float:
+    """The widest column's range over a narrow one's. A few all but empty columns do not count."""
+    import numpy as np
+
+    if isinstance(data.X, np.ndarray):
+        ranges = np.ptp(data.X, axis=0)
+    else:
+        ranges = np.zeros(data.X.shape[1])
+        np.maximum.at(ranges, data.X.indices, np.abs(data.X.data))
+    ranges = np.sort(ranges[ranges > 0])
+    return float(ranges[-1]) / float(ranges[len(ranges) // 10]) if len(ranges) else 1.0

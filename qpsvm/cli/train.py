@@ -1,0 +1,84 @@
+"""`qpsvm train`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from qpsvm.cli.certificates import as_in_file, show_certificates
+from qpsvm.cli.files import DataFile, Reading, check_holds_no_data, check_output
+from qpsvm.cli.output import Unverified, say
+from qpsvm.cli.problem import Family, Point
+from qpsvm.cli.progress import Update, progress
+from qpsvm.cli.solving import Training
+
+if TYPE_CHECKING:
+    from qpsvm.data.dataset import Dataset
+    from qpsvm.models.model import Model
+    from qpsvm.models.training import Settings
+
+
+def train(
+    file: DataFile,
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="The model file to write.")],
+    point: Point,
+    family: Family,
+    training: Training,
+    reading: Reading,
+) -> int:
+    """Train a model, save it and print its certificate.
+
+    Any number of classes are set one against one.
+
+    \b
+    Examples:
+      qpsvm train data.csv model.qpsvm --scale
+      qpsvm train data.xlsx model.qpsvm --label outcome --kernel linear --class-weight balanced
+    """
+    chosen = point.arguments(family)
+    check_output(model_file, file)
+    data = reading.announce(file)
+    check_holds_no_data(model_file, reading, data)
+    settings = training.settings(family, data, **chosen)
+    family.hint_at_scaling(data)
+    model = train_and_save(data, settings, training.threads, model_file)
+    return show_certificates(model.certificates, data)
+
+
+def train_and_save(
+    data: "Dataset", settings: "Settings", threads: int | None, path: Path
+) -> "Model":
+    from qpsvm.models import training
+    from qpsvm.models.model_file import write_model
+
+    with fitting("training", data, threads) as update:
+        model = training.train(data.X, data.y, settings, schema=data.schema, progress=update)
+    write_model(model, path)
+    verified = all(certificate.optimal for certificate in model.certificates)
+    gamma = (
+        "" if settings.kernel in ("linear", "precomputed") else f", gamma {model.kernel.gamma:g}"
+    )
+    say(
+        f"Wrote {path}: {model.kernel.name} kernel{gamma}, C {settings.C:g}, "
+        f"{len(model.owners):,} support vectors.{'' if verified else ' It is not verified.'}"
+    )
+    return model
+
+
+@contextmanager
+def fitting(title: str, data: "Dataset", threads: int | None) -> Iterator[Update]:
+    """Show progress, and explain why there is no model if there is none."""
+    from qpsvm.core.threads import limit_threads
+    from qpsvm.models.training import NotSeparableError
+
+    try:
+        with limit_threads(threads), progress(title) as update:
+            yield update
+    except NotSeparableError as error:
+        pair = as_in_file(error.certificate, data)
+        cause = pair.hull or pair.findings[0]
+        raise Unverified(f"No model was written. {pair.title}: {cause}") from error
+    except RuntimeError as error:
+        raise Unverified(error) from error

@@ -1,0 +1,132 @@
+"""`qpsvm tune`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from qpsvm.cli import output
+from qpsvm.cli.files import DataFile, Reading, check_holds_no_data, check_output
+from qpsvm.cli.output import Format, conclude, say, show
+from qpsvm.cli.problem import Family, parse_gamma
+from qpsvm.cli.solving import Training
+from qpsvm.cli.train import fitting, train_and_save
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from qpsvm.data.dataset import Dataset
+    from qpsvm.models.tuning import Fold, Scorer, Search
+
+
+def tune(
+    *,
+    file: DataFile,
+    C: Annotated[
+        list[str] | None,
+        Option("-C", "--C", metavar="C", help="Repeatable. By default 0.01, 0.1, ..., 1000."),
+    ] = None,
+    gamma: Annotated[
+        list[str] | None,
+        Option(metavar="G", help="Repeatable. By default 1/64, 1/16, ..., 4 times 'scale'."),
+    ] = None,
+    family: Family,
+    folds: Annotated[int, Option(metavar="K", min=2, help="Stratified, in the file's order.")] = 5,
+    scoring: Annotated[
+        Literal["accuracy", "balanced_accuracy"], Option(help="What to maximise.")
+    ] = "accuracy",
+    model_file: Annotated[
+        Path | None, Option("--model", metavar="FILE", help="Train the best on all rows, and save.")
+    ] = None,
+    format: Format = "table",
+    training: Training,
+    reading: Reading,
+) -> int:
+    """Choose C and gamma by cross-validation. With --scale, each fold is scaled on its own.
+
+    \b
+    Examples:
+      qpsvm tune data.csv --scale --model model.qpsvm
+      qpsvm tune data.csv --kernel linear -C 0.1 -C 1 -C 10 --format csv
+    """
+    from qpsvm.models.labelled import Labelled
+    from qpsvm.models.tuning import cross_validate
+    from qpsvm.reports.tables import format_table
+
+    family.check_kernel()
+    Cs = [family.parse_C(text) for text in C or (["inf"] if family.hard_margin else [])]
+    gammas = [parse_gamma(text) for text in gamma or []]
+    if model_file:
+        check_output(model_file, file)
+    data = reading.announce(file)
+    if model_file:
+        check_holds_no_data(model_file, reading, data)
+    settings, rows = training.settings(family, data), Labelled.of(data.X, data.y)
+    splits, scorer = _folds(data, folds), _scorer(data, scoring)
+    family.hint_at_scaling(data)
+    with fitting("cross-validating", data, training.threads) as update:
+        search = cross_validate(rows, settings, Cs or None, gammas or None, splits, scorer, update)
+
+    table = _results(search, scoring, training.tol)
+    show(format_table(table.round({scoring: 4, "std": 4}) if format == "table" else table, format))
+    best = table.sort_values(["rank", *table.columns[:2]]).iloc[0]  # the smoothest of equals
+    chosen: dict[str, Any] = {name: float(best[name]) for name in ("C", "gamma") if name in best}
+    flags = f"-C {best['C']:g}" + (f" --gamma {best['gamma']:.8g}" if "gamma" in best else "")
+    conclude(f"Best: {flags}, with {scoring} {best[scoring]:.4f} over {folds} folds.", format)
+    if not (verified := table["verified"].all()):
+        say(f"Not every fit is verified: the widest gap is {search.shortfalls.max():.1e}.")
+    if model_file:
+        model = train_and_save(data, replace(settings, **chosen), training.threads, model_file)
+        verified &= all(certificate.optimal for certificate in model.certificates)
+    return output.VERIFIED if verified else output.UNVERIFIED
+
+
+def _folds(data: "Dataset", count: int) -> "list[Fold]":
+    """The folds that SVCCV and GridSearchCV make."""
+    import numpy as np
+    from sklearn.model_selection import StratifiedKFold
+
+    assert data.y is not None
+    classes, codes, sizes = np.unique(data.y, return_inverse=True, return_counts=True)
+    if sizes.min() < count:
+        (rarest,) = data.schema.spell([classes[sizes.argmin()]])
+        advice = f"Use --folds {sizes.min()}." if sizes.min() > 1 else "Add rows, or remove it."
+        raise ValueError(
+            f"{count} folds need {count} rows of each class, but {rarest!r} has {sizes.min()}. "
+            + advice
+        )
+    return list(StratifiedKFold(count).split(codes, codes))
+
+
+def _scorer(data: "Dataset", scoring: str) -> "Scorer":
+    import numpy as np
+
+    def score(model: Any, rows: Any) -> float:
+        assert data.y is not None
+        truth = data.y[rows]
+        right = model.predict(data.X[rows]) == truth
+        if scoring == "accuracy":
+            return float(right.mean())
+        return float(np.mean([right[truth == label].mean() for label in model.classes]))
+
+    return score
+
+
+def _results(search: "Search", scoring: str, tol: float) -> "pd.DataFrame":
+    import pandas as pd
+
+    from qpsvm.models.tuning import WITH_GAMMA
+
+    table = pd.DataFrame(
+        {
+            "C": C,
+            **({"gamma": kernel.gamma} if kernel.name in WITH_GAMMA else {}),
+            scoring: search.scores[c, k].mean(),
+            "std": search.scores[c, k].std(),
+            "verified": bool(search.shortfalls[c, k].max() <= tol),
+        }
+        for c, C in enumerate(search.Cs)
+        for k, kernel in enumerate(search.kernels)
+    )
+    return table.assign(rank=table[scoring].rank(method="min", ascending=False).astype(int))

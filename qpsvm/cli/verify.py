@@ -1,0 +1,66 @@
+"""`qpsvm verify`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from qpsvm.cli.certificates import show_certificates, worst_first
+from qpsvm.cli.files import DataFile, ModelFile, Reading, load_with_data
+from qpsvm.cli.output import show
+from qpsvm.cli.problem import ClassWeights, class_weights, positive
+from qpsvm.cli.progress import progress
+from qpsvm.cli.solving import Tolerance
+
+if TYPE_CHECKING:
+    from qpsvm.data.dataset import Dataset
+    from qpsvm.models.certificates import PairCertificate
+
+
+def verify(
+    *,
+    model_file: ModelFile,
+    file: DataFile,
+    C: Annotated[
+        float | None,
+        Option("-C", "--C", metavar="C", help="As in training. LIBSVM's files do not store it."),
+    ] = None,
+    class_weight: ClassWeights = None,
+    tol: Tolerance = 1e-6,
+    rows: Annotated[int, Option(metavar="N", min=0, help="How many rows to list.")] = 10,
+    reading: Reading,
+) -> int:
+    """Check a model against its training data.
+
+    It prints a fresh certificate, and the rows that break KKT most.
+
+    \b
+    Examples:
+      qpsvm verify model.qpsvm data.csv
+      qpsvm verify heart_scale.model heart_scale -C 1 --tol 1e-3
+    """
+    from qpsvm.models.auditing import audit_model
+
+    positive(tol, "--tol")
+    if C is not None:
+        positive(C, "-C", infinite=True)
+    model, data = load_with_data(model_file, file, reading)
+    if data.y is None:
+        raise ValueError(f"{file} has no labels. Give the training data, and perhaps --label.")
+    weights = class_weights(class_weight, data)
+    with progress("verifying"):
+        certificates = audit_model(model, data.X, data.y, C=C, class_weight=weights, tol=tol)
+    status = show_certificates(certificates, data)
+    if rows:
+        show("\nThe rows that break KKT most, by their place in the file:")
+        show(_worst_rows(worst_first(certificates)[0], data, rows))
+    return status
+
+
+def _worst_rows(certificate: "PairCertificate", data: "Dataset", count: int) -> str:
+    from qpsvm.reports.tables import format_table
+
+    assert data.y is not None
+    table = certificate.worst_rows(count).drop(columns=["y", "geometric_margin"])
+    table.insert(0, "row", data.rows[table.index])
+    table.insert(1, "label", data.schema.spell(data.y[table.index].tolist()))
+    return format_table(table.round({"gap_share": 3}))

@@ -1,0 +1,36 @@
+"""The library's messages, as someone at a shell needs to read them."""
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from qpsvm.data.dataset import Dataset
+
+# Whole phrases, so that a column or a file named like an argument is left alone.
+_PHRASES = {
+    "Raise time_limit, or resume with warm_start": "Raise --time-limit",
+    "raise memory_limit": "raise --memory-limit",
+    "the solver's limit in options": "the solver's limit with compare's --option",
+    "backend in options": "backend in --option",
+    "pass assume_psd=True": "pass --assume-psd",
+    "pass C=math.inf": "pass --hard-margin",
+    "formulation needs C=inf": "formulation needs --hard-margin",
+    "so give the C that it was trained with": "so give -C, as it was in training",
+    "y has only one class": "The data have only one class",
+}
+_BOTH_SPELLINGS = re.compile(r"(--[a-z-]+) \([a-z_]+=(?:True|\[?\.\.\.\]?|(\w+))\)")
+_ROW_LIST = re.compile(r"(?<=[Rr]ows )\[?(\d+(?:, \d+)*)\]?")
+
+
+def reworded(message: str) -> str:
+    """The message with flags in place of Python's arguments."""
+    for python, shell in _PHRASES.items():
+        message = message.replace(python, shell)
+    return _BOTH_SPELLINGS.sub(lambda found: " ".join(filter(None, found.groups())), message)
+
+
+def renumbered(message: str, data: "Dataset") -> str:
+    """The message with its lists of rows, which count from 0, as places in the file."""
+    return _ROW_LIST.sub(
+        lambda found: ", ".join(str(data.rows[int(row)]) for row in found[1].split(", ")), message
+    )
