@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NOTEBOOKS ?= notebooks/*.ipynb
 
 .PHONY: demo test lint notebooks bench campaign clean
 
@@ -16,8 +17,10 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# JUPYTER_PATH puts the venv's own kernel ahead of any other that is named python3.
 notebooks: $(VENV)/.dev
-	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
+	JUPYTER_PATH=$(VENV)/share/jupyter $(BIN)/python -m nbconvert --execute --inplace \
+		--ExecutePreprocessor.record_timing=False $(NOTEBOOKS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(SUITES)
