@@ -1,5 +1,7 @@
 """The `qpsvm` program: its commands, and how each kind of error ends it."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -45,18 +47,25 @@ def program(
         raise typer.Exit
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return its exit status."""
+def main() -> int:
+    # Searching the libraries' objects for garbage would take a quarter of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    return run()
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, by default the process's own, and return its exit status."""
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
             return app(arguments, prog_name="qpsvm", standalone_mode=False) or 0
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
-        advice = f"See '{context.command_path if context else 'qpsvm'} --help'."
-        return _fail(f"{error.format_message().rstrip('.')}. {advice}", BAD_INPUT)
+        advice = f"see '{context.command_path if context else 'qpsvm'} --help'"
+        return _fail(f"{error.format_message()} ({advice})", BAD_INPUT)
     except (Unverified, ConnectionError) as error:
         return _fail(error, UNVERIFIED)
     except MemoryError as error:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from qpsvm.cli import output
-from qpsvm.cli.files import FORMATS, Reading, check_output
+from qpsvm.cli.files import FORMATS, Reading, check_report_output
 from qpsvm.cli.output import Format, conclude, say, show
 from qpsvm.cli.problem import Family, Point
 from qpsvm.cli.progress import progress
@@ -75,7 +75,7 @@ def compare(
     chosen, options = point.arguments(family), _solver_options(option or [])
     check_solvers(formulation or [], backend or [], time_limit)
     if report:
-        check_output(report, file)
+        check_report_output(report, file)
     family = family if file else replace(family, scale=True)
     whole = reading.read(file) if file else _demo(reading)
     data = two_classes(whole, positive, negative)

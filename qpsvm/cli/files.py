@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from qpsvm.models.model import Model
 
 FORMATS = "LIBSVM text, CSV or similar, ARFF, a workbook, Parquet or .npz."
+_ADVICE = "Choose another name, or delete it first."
 DataFile = Annotated[Path, Argument(metavar="DATA", help=FORMATS)]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file: qpsvm's or LIBSVM's.")]
 
@@ -85,12 +86,35 @@ def _schema_of_arrays(model: "Model") -> "Schema":
     if not model.feature_names:
         return Schema(width, classes)
     columns = tuple(Column(name, place) for place, name in enumerate(model.feature_names, 1))
-    label = Column("label", width + 1)
+    label = Column("", width + 1)
     return Schema(width, classes, columns=columns, label=label, n_columns=width + 1, named=True)
 
 
-def check_output(path: Path, source: Path | None) -> None:
-    """Refuse, before any work, a file that cannot be written or that is the input."""
+def check_model_output(path: Path, source: Path) -> None:
+    """Refuse, before any work, to put a model where `train train.csv test.csv` would."""
+    from qpsvm.models.model_file import load_model
+
+    _check_writable(path, source)
+    if _has_content(path):
+        try:
+            load_model(path)
+        except ValueError as error:
+            raise ValueError(f"{path} exists and is not a model. {_ADVICE}") from error
+
+
+def check_report_output(path: Path, source: Path | None) -> None:
+    """Refuse, before any work, to put a page where `compare --report data.csv` would."""
+    _check_writable(path, source)
+    if path.suffix.lower() not in (".html", ".htm") and _has_content(path):
+        raise ValueError(f"{path} exists and is not an .html file. {_ADVICE}")
+
+
+def _has_content(path: Path) -> bool:
+    """Whether there is more than a placeholder: an empty file, or one short line."""
+    return path.is_file() and (path.stat().st_size > 80 or len(path.read_bytes().splitlines()) > 1)
+
+
+def _check_writable(path: Path, source: Path | None) -> None:
     if path.is_dir():
         raise ValueError(f"{path} is a folder. Name a file to write.")
     if source and source.exists() and path.exists() and path.samefile(source):
@@ -102,14 +126,3 @@ def check_output(path: Path, source: Path | None) -> None:
         raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise ValueError(f"Cannot write {path}: permission denied.")
-
-
-def check_holds_no_data(path: Path, reading: Reading, like: "Dataset") -> None:
-    """Refuse to put a model over a second data file, as `train train.csv test.csv` would."""
-    if not path.is_file():
-        return
-    try:
-        reading.read(path, like.schema)
-    except ValueError:
-        return
-    raise ValueError(f"{path} holds data, which the model would replace. Choose another name.")

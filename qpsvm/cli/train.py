@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from qpsvm.cli.certificates import as_in_file, show_certificates
-from qpsvm.cli.files import DataFile, Reading, check_holds_no_data, check_output
+from qpsvm.cli.files import DataFile, Reading, check_model_output
 from qpsvm.cli.output import Unverified, say
 from qpsvm.cli.problem import Family, Point
 from qpsvm.cli.progress import Update, progress
@@ -38,9 +38,8 @@ def train(
       qpsvm train data.xlsx model.qpsvm --label outcome --kernel linear --class-weight balanced
     """
     chosen = point.arguments(family)
-    check_output(model_file, file)
+    check_model_output(model_file, file)
     data = reading.announce(file)
-    check_holds_no_data(model_file, reading, data)
     settings = training.settings(family, data, **chosen)
     family.hint_at_scaling(data)
     model = train_and_save(data, settings, training.threads, model_file)
@@ -79,6 +78,6 @@ def fitting(title: str, data: "Dataset", threads: int | None) -> Iterator[Update
     except NotSeparableError as error:
         pair = as_in_file(error.certificate, data)
         cause = pair.hull or pair.findings[0]
-        raise Unverified(f"No model was written. {pair.title}: {cause}") from error
+        raise Unverified(f"There is no model of {pair.title}. {cause}") from error
     except RuntimeError as error:
         raise Unverified(error) from error

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from qpsvm.cli import output
-from qpsvm.cli.files import DataFile, Reading, check_holds_no_data, check_output
+from qpsvm.cli.files import DataFile, Reading, check_model_output
 from qpsvm.cli.output import Format, conclude, say, show
 from qpsvm.cli.problem import Family, parse_gamma
 from qpsvm.cli.solving import Training
@@ -25,11 +25,11 @@ def tune(
     file: DataFile,
     C: Annotated[
         list[str] | None,
-        Option("-C", "--C", metavar="C", help="Repeatable. By default 0.01, 0.1, ..., 1000."),
+        Option("-C", "--C", metavar="C,...", help="By default 0.01, 0.1, ..., 1000."),
     ] = None,
     gamma: Annotated[
         list[str] | None,
-        Option(metavar="G", help="Repeatable. By default 1/64, 1/16, ..., 4 times 'scale'."),
+        Option(metavar="G,...", help="By default 1/64, 1/16, ..., 4 times 'scale'."),
     ] = None,
     family: Family,
     folds: Annotated[int, Option(metavar="K", min=2, help="Stratified, in the file's order.")] = 5,
@@ -48,20 +48,18 @@ def tune(
     \b
     Examples:
       qpsvm tune data.csv --scale --model model.qpsvm
-      qpsvm tune data.csv --kernel linear -C 0.1 -C 1 -C 10 --format csv
+      qpsvm tune data.csv --kernel linear -C 0.1,1,10 --format csv
     """
     from qpsvm.models.labelled import Labelled
     from qpsvm.models.tuning import cross_validate
     from qpsvm.reports.tables import format_table
 
     family.check_kernel()
-    Cs = [family.parse_C(text) for text in C or (["inf"] if family.hard_margin else [])]
-    gammas = [parse_gamma(text) for text in gamma or []]
+    Cs = [family.parse_C(text) for text in _listed(C) or (["inf"] if family.hard_margin else [])]
+    gammas = [parse_gamma(text) for text in _listed(gamma)]
     if model_file:
-        check_output(model_file, file)
+        check_model_output(model_file, file)
     data = reading.announce(file)
-    if model_file:
-        check_holds_no_data(model_file, reading, data)
     settings, rows = training.settings(family, data), Labelled.of(data.X, data.y)
     splits, scorer = _folds(data, folds), _scorer(data, scoring)
     family.hint_at_scaling(data)
@@ -80,6 +78,10 @@ def tune(
         model = train_and_save(data, replace(settings, **chosen), training.threads, model_file)
         verified &= all(certificate.optimal for certificate in model.certificates)
     return output.VERIFIED if verified else output.UNVERIFIED
+
+
+def _listed(given: list[str] | None) -> list[str]:
+    return [text for entry in given or [] for text in entry.split(",")]
 
 
 def _folds(data: "Dataset", count: int) -> "list[Fold]":
@@ -129,4 +131,5 @@ def _results(search: "Search", scoring: str, tol: float) -> "pd.DataFrame":
         for c, C in enumerate(search.Cs)
         for k, kernel in enumerate(search.kernels)
     )
-    return table.assign(rank=table[scoring].rank(method="min", ascending=False).astype(int))
+    scores = table[scoring].round(12)  # equal means can differ in their last bit
+    return table.assign(rank=scores.rank(method="min", ascending=False).astype(int))

@@ -51,7 +51,8 @@ def verify(
         certificates = audit_model(model, data.X, data.y, C=C, class_weight=weights, tol=tol)
     status = show_certificates(certificates, data)
     if rows:
-        show("\nThe rows that break KKT most, by their place in the file:")
+        whose = "The rows" if len(certificates) == 1 else "This pair's rows"
+        show(f"\n{whose} that break KKT most, by their place in the file:")
         show(_worst_rows(worst_first(certificates)[0], data, rows))
     return status
 

@@ -16,9 +16,12 @@ _PHRASES = {
     "pass C=math.inf": "pass --hard-margin",
     "formulation needs C=inf": "formulation needs --hard-margin",
     "so give the C that it was trained with": "so give -C, as it was in training",
+    "with qpsvm.repair_kernel": "in Python with qpsvm.repair_kernel",
     "y has only one class": "The data have only one class",
 }
 _BOTH_SPELLINGS = re.compile(r"(--[a-z-]+) \([a-z_]+=(?:True|\[?\.\.\.\]?|(\w+))\)")
+# These rows are counted within a pair of classes, so they would point at the wrong lines.
+_KERNEL_ROWS = re.compile(r" \(weighted rows \[.*?\] count most\)|(?<=overflows) at row \d+")
 _ROW_LIST = re.compile(r"(?<=[Rr]ows )\[?(\d+(?:, \d+)*)\]?")
 
 
@@ -26,6 +29,7 @@ def reworded(message: str) -> str:
     """The message with flags in place of Python's arguments."""
     for python, shell in _PHRASES.items():
         message = message.replace(python, shell)
+    message = _KERNEL_ROWS.sub("", message)
     return _BOTH_SPELLINGS.sub(lambda found: " ".join(filter(None, found.groups())), message)
 
 

@@ -138,6 +138,7 @@ class Dataset:
             classes, sizes = np.unique(self.y, return_counts=True)
             spelled = zip(self.schema.spell(classes), sizes, strict=True)
             sized = listing((f"{quote(label)} ({size:,})" for label, size in spelled), most=10)
-            source = f"label {quote(self.schema.label.name)} with " if self.schema.label else ""
+            name = self.schema.label and self.schema.label.name
+            source = f"label {quote(name)} with " if name else ""
             parts.append(f"{source}{count(len(classes), 'class')}: {sized}")
         return f"{self.name}: " + "; ".join([*parts, *self.notes])

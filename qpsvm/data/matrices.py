@@ -108,6 +108,8 @@ def read_npz(content: bytes, options: Options, notes: list[str]) -> Dataset:
             X, y = arrays[features], arrays.get(labels)
             break
     else:
+        if {"header", "intercepts"} <= arrays.keys():
+            raise ValueError("this is a model file, where data were expected")
         raise ValueError(f"expected arrays named X and y, found {listing(map(quote, arrays))}")
     if X.ndim != 2 or X.dtype.kind not in "biuf" or not X.shape[0]:
         raise ValueError(f"X must be a matrix of numbers, not {X.dtype} of shape {X.shape}")

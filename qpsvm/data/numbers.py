@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qpsvm.data.options import option
-from qpsvm.data.words import MISSING, plain, quote
+from qpsvm.data.words import column_named, MISSING, plain, quote
 
 SAMPLE = 200
 _NO_NUMBER = MISSING | {"-", "--", ".", "None", "none", "na", "NAN", "missing", "\u2013", "\u2014"}
@@ -75,7 +75,7 @@ def decimal_marks(columns: Sequence[pa.ChunkedArray], names: Sequence[str]) -> l
     for mark, text, name in zip(own, samples, names, strict=True):
         if not (mark or common) and (cell := re.search(r"(?m)^[+-]?\d+,\d{3}$", text)):
             raise ValueError(
-                f"column {quote(name)}: the comma in {quote(cell.group())} may mark decimals or "
+                f"{column_named(name)}: the comma in {quote(cell.group())} may mark decimals or "
                 f"thousands; name the decimal mark with {option('decimal', '...')}"
             )
     return [mark or common or "." for mark in own]

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from qpsvm.data.categories import as_number, match
 from qpsvm.data.dataset import Column, Schema
 from qpsvm.data.grid import Grid
@@ -165,6 +163,9 @@ def prediction_roles(grid: Grid, schema: Schema, options: Options, notes: list[s
                 f"the model needs {count(len(lost), 'column')} that the file lacks: "
                 f"{listing(lost)}; it has {listing(map(quote, names))}"
             )
+        if not schema.label.name:  # a model fitted on a DataFrame does not know it
+            spare = (j for j in reversed(range(len(names))) if j not in features)
+            found = next((j for j in spare if _holds_classes(grid, j, schema)), -1)
         label = found if label is None and found >= 0 else label
     else:
         present = [j for j in range(len(names)) if j not in dropped and j != label]
@@ -176,6 +177,10 @@ def prediction_roles(grid: Grid, schema: Schema, options: Options, notes: list[s
         notes.append(f"left out {listing(quote(names[j]) for j in unused)}")
     text = {j for j, column in zip(features, schema.columns, strict=True) if column.categories}
     return Roles(features, text, label)
+
+
+def _holds_classes(grid: Grid, j: int, schema: Schema) -> bool:
+    return min(match(grid.coded(j).values, schema.classes)) >= 0
 
 
 def _by_position(
@@ -194,7 +199,7 @@ def _by_position(
     for place in fitting:
         # Without the identifier or without the label, a file is equally wide.
         rival = label in place and label not in fitting[-1]
-        if not rival or np.min(match(grid.coded(place[label]).values, schema.classes)) >= 0:
+        if not rival or _holds_classes(grid, place[label], schema):
             return [place[position] for position in used], place.get(label)
     raise ValueError(
         f"the file has {count(len(present), 'column')}, but the model needs {len(used):,}, "

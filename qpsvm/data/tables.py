@@ -14,7 +14,7 @@ from qpsvm.data.grid import Grid, check_width
 from qpsvm.data.labels import complete_rows, known_labels, learn_labels
 from qpsvm.data.options import Options, option
 from qpsvm.data.roles import Roles, as_table, prediction_roles, training_roles
-from qpsvm.data.words import count, listing, quote
+from qpsvm.data.words import column_named, count, listing, quote
 
 _MOST_DENSE_CELLS = 25_000_000
 
@@ -33,7 +33,7 @@ def _for_training(grid: Grid, options: Options, notes: list[str]) -> Dataset:
     for j in roles.features:
         categories: tuple[str, ...] = ()
         if j in roles.text:
-            cells = settle_spellings(coded[j], f"in column {quote(names[j])},", rows, options)
+            cells = settle_spellings(coded[j], f"in {column_named(names[j])},", rows, options)
             categories = tuple(sorted(cells.values))
             blocks.append(np.array(match(cells.values, categories))[cells.codes])
         else:
@@ -85,7 +85,7 @@ def _values(
     if roles.label is not None:
         coded[roles.label] = grid.coded(roles.label)
         missing[roles.label] = coded[roles.label].missing
-    masks = {f"column {quote(names[j])}": missing[j] for j in sorted(missing)}
+    masks = {column_named(names[j]): missing[j] for j in sorted(missing)}
     used = complete_rows(masks, grid.rows, options, notes)
     if not used.all():
         numeric = {j: values[used] for j, values in numeric.items()}
@@ -108,7 +108,7 @@ def _numeric_columns(grid: Grid, indices: list[int], options: Options) -> dict[i
             if options.schema is None:
                 advice += f", or read it as text with {option('categorical', '[...]')}"
             raise ValueError(
-                f"row {grid.rows[i]}, column {quote(names[j])}: "
+                f"row {grid.rows[i]}, {column_named(names[j])}: "
                 f"{quote(grid.columns[j][i].as_py())} is not a finite number "
                 f"({count(int(bad.sum()), 'such cell')}); {advice}"
             )

@@ -1,5 +1,6 @@
 """Comparing what users type, and quoting it in one-line messages."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -31,6 +32,11 @@ def quote(text: object) -> str:
     """The text in quotes, cut short, with control characters escaped."""
     text = str(text)
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def column_named(name: str) -> str:
+    """A column as messages speak of it. One without a header is already called "column 2"."""
+    return name if re.fullmatch(r"column \d+", name) else f"column {quote(name)}"
 
 
 def listing(items: Iterable[str], most: int = 8) -> str:

@@ -86,11 +86,13 @@ def _brief(row: Mapping[str, Any]) -> list[Any]:
 
 
 def reasons(table: "pd.DataFrame") -> list[str]:
-    """Why rows are not optimal, each reason once."""
-    lines = []
-    for message, rows in table[table["status"] != "optimal"].groupby("message", sort=False):
+    """Why rows are not optimal, each reason once. One proof of infeasibility is enough."""
+    status, lines = table["status"], []
+    repeated = (status == "infeasible") & status.duplicated()
+    wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    for message, rows in table[(status != "optimal") & ~repeated].groupby("message", sort=False):
         who = ", ".join(rows["backend"] + " on " + rows["formulation"])
-        lines += textwrap.wrap(_line(f"{who}: {message}"), WIDTH, subsequent_indent="    ")
+        lines += wrapper.wrap(_line(f"{who}: {message}"))
     return lines
 
 
