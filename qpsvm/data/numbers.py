@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qpsvm.data.options import option
-from qpsvm.data.words import column_named, MISSING, plain, quote
+from qpsvm.data.words import MISSING, column_named, plain, quote
 
 SAMPLE = 200
 _NO_NUMBER = MISSING | {"-", "--", ".", "None", "none", "na", "NAN", "missing", "\u2013", "\u2014"}
