@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ import typer
 from qpsvm import __version__
 from qpsvm.cli import backends, compare, predict, study, train, tune, verify
 from qpsvm.cli.groups import with_groups
-from qpsvm.cli.output import BAD_INPUT, UNVERIFIED, Unverified, say, show
+from qpsvm.cli.output import BAD_INPUT, INTERRUPTED, UNVERIFIED, Unverified, say, show
 
 app = typer.Typer(
     add_completion=False,
@@ -53,7 +54,10 @@ def main() -> int:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    return run()
+    status = run()
+    if status == INTERRUPTED and compare.still_solving():
+        os._exit(status)  # Python would wait for the solver. All output is flushed.
+    return status
 
 
 def run(arguments: Sequence[str] | None = None) -> int:

@@ -3,6 +3,10 @@
 import json
 import shlex
 import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,6 +24,8 @@ from qpsvm.cli.wording import renumbered, reworded
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset
     from qpsvm.runs.solution import Solution
+
+_THREAD = "compare"
 
 
 def compare(
@@ -91,10 +97,10 @@ def compare(
     finished: list[Solution] = []
     with limit_threads(limits.threads):
         try:
-            with progress("loading the solvers") as update:
+            with progress("comparing") as update:
                 for title in titles:
                     update(len(finished), len(titles), title)
-                    finished.append(_for_the_shell(next(rows), data))
+                    finished.append(_for_the_shell(_next_in_thread(rows), data))
         except KeyboardInterrupt:
             say(f"Interrupted after {len(finished)} of {len(titles)} rows.")
             _show_rows(finished, format)
@@ -138,6 +144,18 @@ def _value(text: str) -> Any:
         except ValueError:
             continue
     return text
+
+
+def _next_in_thread(rows: "Iterator[Solution]") -> "Solution":
+    """Leave this thread free to hear Ctrl-C, which LIBSVM would hold back until it is done."""
+    pool = ThreadPoolExecutor(1, _THREAD)
+    row = pool.submit(copy_context().run, rows.__next__)
+    pool.shutdown(wait=False)
+    return row.result()
+
+
+def still_solving() -> bool:
+    return any(thread.name.startswith(_THREAD) for thread in threading.enumerate())
 
 
 def _for_the_shell(solution: "Solution", data: "Dataset") -> "Solution":

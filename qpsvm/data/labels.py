@@ -88,6 +88,8 @@ def two_classes(
     classes = np.unique(data.y).tolist()
     spelled = data.schema.spell(classes)
     choices = listing(map(quote, spelled), most=30)
+    if len(classes) == 1:
+        raise ValueError(f"{data.name} has only one class, {choices}, and an SVM needs two")
     if positive is None and negative is None:
         if len(classes) == 2:
             return data

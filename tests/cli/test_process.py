@@ -41,6 +41,24 @@ def test_labels_that_stdout_cannot_encode_are_escaped(qpsvm):
     assert done.stdout.decode("unicode_escape").split() == ["是", "否"]
 
 
+def test_ctrl_c_does_not_wait_for_a_solver_that_cannot_hear_it():
+    script = """
+import os, signal, time, qpsvm, qpsvm.cli.app
+def deaf(problem, request):
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(600)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+qpsvm.register_backend("deaf", deaf)
+raise SystemExit(qpsvm.cli.app.main())
+"""
+    arguments = ["compare", "three.csv", "--backend", "smo", "--backend", "deaf"]
+    command = [sys.executable, "-c", script, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 130
+    assert "Fastest verified: smo" in done.stdout
+
+
 def test_progress_shows_on_a_terminal_only(qpsvm):
     assert "training" not in qpsvm("train three.csv model").err
     screen, terminal = pytest.importorskip("pty").openpty()
