@@ -12,6 +12,7 @@ from qpsvm.core.gram import CallableGram, Gram, tiles
 from qpsvm.core.kernels import NAMES, Kernel
 from qpsvm.core.lanes import BYTES
 from qpsvm.core.points import Points, as_points, compressed, row_norms, sample_of, share_filled
+from qpsvm.core.threads import serial_blas
 
 NARROW = 32  # up to this many entries a row, panels beat a matrix product
 FULL = 0.3  # data with more non-zeros than this share is faster dense
@@ -137,11 +138,18 @@ class ProductGram(DataGram):
         self.nanoseconds = (0.1 + 0.005 * points.width) * points.dense.itemsize
 
     def _tile(self, rows: Indices, columns: Indices) -> Floats:
-        lanes = BYTES // self.points.dense.itemsize
-        padded = np.append(columns, np.zeros(-len(columns) % lanes, np.intp))
-        tile = self.points.dense[rows] @ self.points.dense[padded].T
-        panels.finish_products(self.formula, tile, self.norms[rows], self.norms[padded])
+        lanes, count = BYTES // self.points.dense.itemsize, len(columns)
+        tile = np.empty((len(rows), count + -count % lanes), self.real)
+        column_norms = np.zeros(tile.shape[1], self.real)
+        tile[:, count:], column_norms[:count] = 0, self.norms[columns]
+        with serial_blas:
+            np.matmul(self._take(rows), self._take(columns).T, out=tile[:, :count])
+        panels.finish_products(self.formula, tile, self.norms[rows], column_norms)
         return tile
+
+    def _take(self, rows: Indices) -> Floats:
+        in_order = rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()
+        return self.points.dense[rows[0] : rows[-1] + 1] if in_order else self.points.dense[rows]
 
     def write(
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int

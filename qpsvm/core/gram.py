@@ -11,7 +11,7 @@ from qpsvm.core.arrays import Floats, Indices, Matrix, dense, read_only
 from qpsvm.core.compiled import compiled
 from qpsvm.core.kernels import Kernel
 from qpsvm.core.summation import add_rows
-from qpsvm.core.threads import parallel_map, spans
+from qpsvm.core.threads import parallel_map, serial_blas, spans
 
 TILE = 512  # rows and columns of a piece made at once
 
@@ -53,6 +53,7 @@ class Gram(ABC):
         rows = np.arange(self.size) if rows is None else rows
         columns = rows if columns is None else columns
         out = np.empty((len(rows), len(columns)), self.real)
+        map_pages(out)
         self.fill(rows, columns, out, np.arange(len(rows)))
         return out
 
@@ -87,13 +88,24 @@ class Gram(ABC):
                     slots = np.arange(len(tile))
                     add_rows(read_only(tile), slots, weights[down], 0, out[across])
                 else:
-                    out[:, across] += weights[:, down] @ tile[:, : len(columns[across])]
+                    with serial_blas:
+                        out[:, across] += weights[:, down] @ tile[:, : len(columns[across])]
 
     def _tile(self, rows: Indices, columns: Indices) -> Floats:
         """A block, perhaps with spare columns on its right."""
         tile = np.empty((len(rows), len(columns)), self.real)
         self.write(rows, columns, tile, np.arange(len(rows)), 0)
         return tile
+
+
+def map_pages(fresh: Floats) -> None:
+    """Have each page of a new array mapped by one thread.
+
+    `fill` gives each thread some columns, so they would all race to map every page.
+    """
+    if fresh.nbytes > 4 << 20:
+        marks = fresh.reshape(-1)[:: 4096 // fresh.itemsize]
+        parallel_map(lambda span: marks[span].fill(0), spans(len(marks), fresh.nbytes / 10))
 
 
 def tiles(length: int, step: int = TILE) -> list[slice]:

@@ -112,12 +112,11 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         finally:
             waiting.clear()  # after an error or Ctrl-C, the others stop at their next item
 
-    with serial_blas:
-        helpers = [_pool().submit(work) for _ in range(threads - 1)]
-        work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+    helpers = [_pool().submit(work) for _ in range(threads - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
     return results
 
 

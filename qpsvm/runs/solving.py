@@ -15,9 +15,9 @@ from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
 from qpsvm.runs.solution import Solution, Timings
 from qpsvm.runs.verdicts import judge
+from qpsvm.solvers.dual import carry_over
 from qpsvm.verifier.bounds import certify
 from qpsvm.verifier.certificate import Certificate
-from qpsvm.verifier.multipliers import make_feasible
 
 
 def solve(
@@ -112,19 +112,19 @@ def best_of(solutions: list[Solution]) -> Solution:
     last = solutions[-1]
     if last.status.verified:
         return last
-    best = min(reversed(solutions), key=_distance)
+    best = min(solutions, key=_distance)
     if best is not last and last.status in (Status.time_limit, Status.iteration_limit):
         status, message = judge(best.problem, best.certificate, last.status, last.solver_status)
         best = replace(best, status=status, message=message)
     return replace(best, timings=last.timings, iterations=last.iterations or best.iterations)
 
 
-def _distance(solution: Solution) -> tuple[float, float]:
+def _distance(solution: Solution) -> tuple[float, ...]:
     certificate = solution.certificate
     if certificate is None:
-        return math.inf, math.inf
-    # A relative gap above 1 only says that the dual is negative, so then the better model wins.
-    return min(certificate.shortfall, 1.0), certificate.primal
+        return (math.inf,)
+    # Where no attempt is close, the better model wins.
+    return min(certificate.shortfall, 0.05), certificate.primal, -certificate.dual
 
 
 def _certificate(problem: Problem, answer: Answer, tol: float) -> Certificate | None:
@@ -133,7 +133,15 @@ def _certificate(problem: Problem, answer: Answer, tol: float) -> Certificate | 
         np.isfinite(part).all() for part in numbers
     ):
         return None
-    certificate = certify(problem, answer.alpha, answer.b, answer.w, tol, repair_model=True)
+    certificate = certify(
+        problem,
+        answer.alpha,
+        answer.b,
+        answer.w,
+        tol,
+        repair_model=True,
+        claimed_ray=answer.claim is Status.infeasible,
+    )
     report_gap(certificate.relative_gap)
     return certificate
 
@@ -166,13 +174,4 @@ def _start_from(earlier: Solution, problem: Problem) -> Answer | None:
         raise ValueError(
             f"warm_start must be a Solution of a problem with the same {problem.n} rows."
         )
-    alpha, before = earlier.alpha, earlier.problem
-    if not np.isfinite(alpha).all():
-        return None
-    if not (before.hard_margin or problem.hard_margin):
-        # Multipliers at C tend to stay at C. Where they carry the solution, all scale with it.
-        growth = problem.C / before.C
-        if growth < 1 or 2 * alpha[alpha == before.upper].sum() > alpha.sum():
-            alpha = np.where(alpha == before.upper, problem.upper * (alpha > 0), alpha * growth)
-    same_features = problem.linear and before.X.shape == problem.X.shape
-    return Answer(make_feasible(problem, alpha), earlier.b, earlier.w if same_features else None)
+    return carry_over(Answer(earlier.alpha, earlier.b, earlier.w), earlier.problem, problem)

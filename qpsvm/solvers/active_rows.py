@@ -7,10 +7,10 @@ import numpy as np
 from qpsvm.core.arrays import Floats, Indices
 from qpsvm.core.gram import Gram
 from qpsvm.solvers.dual import Dual, distances
-from qpsvm.solvers.kernel_rows import KernelRows
+from qpsvm.solvers.kernel_rows import KernelRows, cache_memory
 
 UNSEEN, ACTIVE = 0, 1  # the stamps that name no snapshot
-PROBES = 256
+PROBES = 128
 
 
 class ActiveRows:
@@ -34,7 +34,7 @@ class ActiveRows:
         self.variables: Indices = np.empty(0, np.intp)
         self.residual: Floats = np.empty(0)
         self.box = (self.residual,) * 3  # c, lower and upper on the active variables
-        self.kernel = KernelRows(gram, dual.rows[:0], cache_bytes)
+        self.kernel = KernelRows(gram, dual.rows[:0], cache_memory(gram, len(dual), cache_bytes))
 
     def __len__(self) -> int:
         return len(self.variables)
@@ -62,17 +62,20 @@ class ActiveRows:
         c = self.dual.c
         self.residuals[unseen] -= self._sums(self.gram, c, unseen)
         self.value += float((c * (self.target + self.residuals))[unseen].sum()) / 2
-        self._sort_out(np.concatenate([unseen, self._catch_up(b, reach, 1)]), b, reach)
+        self._sort_out(np.concatenate([unseen, self._catch_up(b, 1.0)]), b, reach)
 
-    def review(self, b: float, reach: float, caution: float) -> None:
+    def review(self, b: float, reach: float, caution: float) -> bool:
         """Activate the variables set aside that have come within `reach` of violating KKT."""
-        self._sort_out(self._catch_up(b, reach, caution), b, reach)
+        size = len(self)
+        if self.snapshots:
+            self._sort_out(self._catch_up(b, caution), b, reach)
+        return len(self) > size
 
     def shrink(self, b: float, reach: float) -> Indices | None:
         """Set aside the variables beyond `reach`, if there are enough. Return those kept."""
         kept = self.distances(b) < reach
         share = 0.6 if self.kernel.filled else 0.85
-        if not 2 <= np.count_nonzero(kept) < share * len(self) or len(self) <= PROBES:
+        if not 2 <= np.count_nonzero(kept) < share * len(self) or len(self) <= 256:
             return None
         self.residuals[self.variables] = self.residual
         self._set_aside(self.variables[~kept])
@@ -85,26 +88,25 @@ class ActiveRows:
         sums = self._sums(self.dual.problem.gram, self.dual.c, variables)
         self.residual[near], self.variance = self.target[variables] - sums, 0.0
 
-    def _catch_up(self, b: float, reach: float, caution: float) -> Indices:
+    def _catch_up(self, b: float, caution: float) -> Indices:
         """Update the residuals that may matter, and return their variables.
 
         The nearest of each stamp go first. How far they moved tells which others need a look.
         """
-        updated = [self.variables[:0]]
+        dual, updated = self.dual, [self.variables[:0]]
+        every = distances(self.residuals, dual.c, dual.lower, dual.upper, b)
         for stamp, snapshot in self.snapshots.items():
-            group, change = np.flatnonzero(self.stamps == stamp), self.dual.c - snapshot
-            if not change.any():
+            group, used = np.flatnonzero(self.stamps == stamp), np.flatnonzero(dual.c != snapshot)
+            if len(used) == 0:
                 continue
-            distance = self._distances_of(group, b)
+            change, distance = dual.c[used] - snapshot[used], every[group]
             rank = min(PROBES, len(group) - 1)
-            limit, moved = np.partition(distance, rank)[rank], 0.0
-            while (due := distance <= limit).any():
-                shift = self._sums(self.gram, change, group[due])
-                self.residuals[group[due]] -= shift
-                updated.append(group[due])
-                group, distance = group[~due], distance[~due]
-                moved = max(moved, np.abs(shift).max())
-                limit = caution * moved
+            done, limit = -math.inf, np.partition(distance, rank)[rank]
+            while len(due := group[(distance > done) & (distance <= limit)]):
+                shift = self.gram.sums(change, dual.rows[used], dual.rows[due])
+                self.residuals[due] -= shift
+                updated.append(due)
+                done, limit = limit, caution * np.abs(shift).max()
         return np.concatenate(updated)
 
     def _sort_out(self, current: Indices, b: float, reach: float) -> None:

@@ -18,13 +18,14 @@ def pivot(
 ) -> tuple[int, bool]:
     """Improve c and `residual` in place. Return the steps taken, and whether it has finished."""
     # Seen from the point `origin`, a kernel that is semidefinite on sum(c) = 0 is so everywhere.
-    diagonal = K.diagonal()
+    diagonal = K.diagonal()[: len(c)]  # K may have spare rows and columns
     origin = diagonal.argmin()
-    distances = diagonal + diagonal[origin] - 2 * K[origin]
+    from_origin = K[origin, : len(c)]
+    distances = diagonal + diagonal[origin] - 2 * from_origin
     sizes = np.abs(diagonal) + np.abs(distances)
     sizes += sizes.max() * 1e-30 or 1.0
     lift = max(distances.sum() / len(c), 1e-8 * sizes.min())
-    shift = K[origin] - (diagonal[origin] + lift) / 2
+    shift = from_origin - (diagonal[origin] + lift) / 2
     ridge = 8 * ROUNDOFF * math.sqrt(len(c)) * (sizes + lift)  # outweighs the rounding in K
     factor, free = np.empty((len(c), len(c))), np.empty(len(c), np.int64)
     steps = _pivot(K, shift, ridge, factor, free, residual, c, lower, upper, goal)

@@ -11,6 +11,7 @@ from qpsvm.core.compiled import compiled
 from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
+from qpsvm.verifier.multipliers import make_feasible
 from qpsvm.verifier.sums import combine_rows
 
 SMALL = 500  # rows up to which a problem is solved to the last digit, whatever the tolerance
@@ -30,7 +31,9 @@ class Dual:
     one class share a variable.
     """
 
-    def __init__(self, problem: Problem, request: Request, merge: bool = True) -> None:
+    def __init__(
+        self, problem: Problem, request: Request, merge: bool = True, steps: int = 0
+    ) -> None:
         self.problem, self.request = problem, request
         self.rows = problem.rows
         self.variable_of = np.arange(len(self.rows))
@@ -42,7 +45,7 @@ class Dual:
         self.lower, self.upper = np.where(self.y > 0, 0, -self.C), np.where(self.y > 0, self.C, 0)
         start = request.start.alpha if request.start else None
         self.c = np.zeros(len(self.rows)) if start is None else self.y * self._total(start)
-        self.steps = 0
+        self.steps = steps
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -66,6 +69,20 @@ class Dual:
         return Answer(
             alpha, b, w, self.steps, CLAIMS.get(ending, Status.inaccurate), ending, settings
         )
+
+
+def carry_over(answer: Answer | None, before: Problem, problem: Problem) -> Answer | None:
+    """A feasible start for `problem`, from an answer to another problem on the same rows."""
+    if answer is None or answer.alpha is None or not np.isfinite(answer.alpha).all():
+        return None
+    alpha, bound = answer.alpha, answer.alpha == before.upper
+    if not (before.hard_margin or problem.hard_margin):
+        # Multipliers at C tend to stay at C. Where they carry the solution, all scale with it.
+        growth = problem.C / before.C
+        if growth < 1 or 2 * alpha[bound].sum() > alpha.sum():
+            alpha = np.where(bound, problem.upper * (alpha > 0), alpha * growth)
+    same_features = problem.linear and before.X.shape == problem.X.shape
+    return Answer(make_feasible(problem, alpha), answer.b, answer.w if same_features else None)
 
 
 def cache_size(request: Request) -> float:

@@ -11,6 +11,7 @@ from qpsvm.solvers.active_rows import ActiveRows
 from qpsvm.solvers.block_pivots import BlockPivots
 
 SETTLING = 0.1  # the violation below which the free set is roughly known
+OVERHEAD = 3e6
 FACTOR_BYTES = 2e8  # a larger factor would take over a second, during which Ctrl-C waits
 
 
@@ -26,7 +27,7 @@ class NewtonPhase:
         self.largest = math.sqrt(min(FACTOR_BYTES, cache_bytes / 4) / self.itemsize)
         self.pivots: BlockPivots | None = None
         self.members: Indices = np.empty(0, np.intp)  # positions among the active variables
-        self.reluctance = 1.0
+        self.reluctance = 0.7
         self._watch_from(math.inf)
 
     def _watch_from(self, gap: float) -> None:
@@ -51,12 +52,13 @@ class NewtonPhase:
     def _pays(self, gap: float, goal: float, violation: float, b: float) -> bool:
         if violation > SETTLING or gap < self.first_gap / 2:
             self._watch_from(gap)
-        work_per_halving = self.smo_work  # at least
+        smo_cost = self.smo_work * math.log2(max(gap / goal, 1))  # a halving takes at least that
+        if not smo_cost > OVERHEAD * self.reluctance:
+            return False
         c, lower, upper = self.active.box
         size = 1.15 * np.count_nonzero((c > lower) & (c < upper))
         size += 3 * np.count_nonzero(self.active.distances(b) < 0)  # each may have to be pinned
-        cost = 3e6 + self.itemsize * (3 * size**2 + size**3 / 700)
-        smo_cost = work_per_halving * math.log2(max(gap / goal, 1))
+        cost = OVERHEAD + self.itemsize * (3 * size**2 + size**3 / 700)
         return 1 < size < self.largest and smo_cost > cost * self.reluctance
 
     def _try_step(self, violation: float, b: float) -> bool:

@@ -42,14 +42,18 @@ def descend(
         mask = 2 * mask + 1
     diagonal, no_rise, no_fall = np.empty(size, real), np.empty(size, real), np.empty(size, real)
     order = np.empty(size, np.int32)  # narrow indices keep the vectors full
-    i, flat = 0, real(np.finfo(K.dtype).tiny)
+    i, largest = 0, zero
     for k in range(size):
         diagonal[k], order[k] = K[k, k], k
+        largest = max(largest, abs(K[k, k]))
         no_rise[k] = zero if c[k] < upper[k] else barred
         no_fall[k] = zero if c[k] > lower[k] else barred
         if residual[k] - no_rise[k] > residual[i] - no_rise[i]:
             i = k
     noise = real(4 * np.finfo(K.dtype).eps)
+    flat = real(
+        noise * noise * (largest if largest else 1)
+    )  # keeps steps between equal rows finite
     for steps in range(limit):
         # i has the largest residual among those that may rise. Its partner j gains the most.
         top, own = residual[i] - no_rise[i], diagonal[i]

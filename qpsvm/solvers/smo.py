@@ -1,174 +1,68 @@
-"""Two-level SMO, for any kernel and any number of rows.
+"""The built-in SMO, for any kernel and any number of rows: which method runs when."""
 
-The outer level chooses a working set among the active variables, and the inner level runs SMO on
-that set's small Gram block. The residuals then follow the multipliers that changed. Rows are
-admitted in growing random batches, so most are seen to be far from the margin and never active.
-"""
-
-import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from qpsvm.core.arrays import Indices
-from qpsvm.core.exchange import Answer, Request, report_gap
-from qpsvm.core.gram import Gram
+from qpsvm.core.exchange import Answer, Request
 from qpsvm.core.problem import Problem
-from qpsvm.solvers.active_rows import ActiveRows
-from qpsvm.solvers.active_set import pivot
-from qpsvm.solvers.dual import CLEARANCE, SMALL, Dual, cache_size, estimate_gap, survey
-from qpsvm.solvers.kernel_rows import COSTLY
-from qpsvm.solvers.newton_phase import NewtonPhase
-from qpsvm.solvers.second_order import descend
+from qpsvm.core.status import Status
+from qpsvm.solvers.dual import SMALL, Dual, cache_size, carry_over
+from qpsvm.solvers.search import Search
 from qpsvm.solvers.whole import solve_whole
-from qpsvm.solvers.working_set import choose
+from qpsvm.verifier.hulls import opposite_twins
 
-WORKING_SET = 512
-REDUCTION = 0.1  # the inner level stops when the violation has fallen to this share
-FIRST_BATCH, GROWTH = 3000, 3
-ROUGH = 1.0  # the violation at which the next batch is admitted
-NEAR, FAR = 0.03, 0.4  # variables nearer to the margin stay active, and farther ones do not
 WHOLE_LIMIT = 3000  # rows up to which a stalled problem is finished on its whole Gram matrix
-PATIENCE = 200  # rounds without progress that count as a stall
+RUNGS = 10.0 ** np.arange(2, 12)  # values of C x K; past the last, doubles cannot resolve a margin
 
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
-    dual, cache_bytes = Dual(problem, request), cache_size(request) * 2**20
-    finishable = len(dual) <= WHOLE_LIMIT and 16 * len(dual) ** 2 <= cache_bytes
-    if len(dual) > SMALL:
-        if problem.gram.single is not problem.gram:
-            yield from Search(dual, problem.gram.single, cache_bytes, last_resort=False).run()
-        yield from Search(dual, problem.gram, cache_bytes, last_resort=not finishable).run()
-    if len(dual) <= SMALL or finishable:
+    dual = Dual(problem, request)
+    if problem.hard_margin and problem.kernel.is_radial and opposite_twins(problem):
+        yield dual.answer(0.0, "unbounded", solver="smo")
+    yield from _descend(dual, patient=False)
+    dual = yield from _climb(dual)
+    yield from _descend(dual, patient=True)
+    if problem.hard_margin and not problem.kernel.is_radial:
+        dual.c = dual.y / np.where(dual.y > 0, (dual.y > 0).sum(), (dual.y < 0).sum())
+        yield dual.answer(0.0, "unbounded", solver="smo")  # let the verifier try all the rows
+
+
+def _descend(dual: Dual, patient: bool) -> Iterator[Answer]:
+    """Steer by float32 kernel values and then, if `patient`, go on in doubles."""
+    gram, cache_bytes = dual.problem.gram, cache_size(dual.request) * 2**20
+    if len(dual) > SMALL and gram.single is not gram:
+        yield from Search(dual, gram.single, cache_bytes).run()
+    if len(dual) > SMALL and patient:
+        yield from Search(dual, gram, cache_bytes).run()
+    if len(dual) <= SMALL or (
+        patient and len(dual) <= WHOLE_LIMIT and 16 * len(dual) ** 2 <= cache_bytes
+    ):
         yield from solve_whole(dual)
 
 
-class Search:
-    """One descent at one precision. Unless it is the last resort, it gives up when that is slow."""
+def _climb(dual: Dual) -> Generator[Answer, None, Dual]:
+    """Reach a large C by way of smaller ones, and return the dual at that start.
 
-    def __init__(self, dual: Dual, gram: Gram, cache_bytes: float, last_resort: bool) -> None:
-        self.dual, self.request, self.last_resort = dual, dual.request, last_resort
-        self.clearance, self.goal = CLEARANCE * dual.request.tol, 0.9 * dual.request.tol
-        self.active = ActiveRows(dual, gram, self.clearance, cache_bytes)
-        # Costly rows that the cache can hold are made once, in full, and never again.
-        self.full_rows = gram.nanoseconds > COSTLY and 2 * len(dual) ** 2 < min(cache_bytes, 4e8)
-        self.newton = NewtonPhase(self.active, cache_bytes)
-        self.settings = {"solver": "smo", "cache_size": cache_bytes / 2**20}
-        self.working: Indices = np.empty(0, np.intp)
-        self.b = self.top = self.bottom = 0.0
-        self.gap = self.least_violation = math.inf
-        self.idle_rounds = 0
-
-    def run(self) -> Iterator[Answer]:
-        for batch in self._batches():
-            self.active.admit(batch, self.b, FAR if len(self.active) else math.inf)
-            yield from self._descend(ROUGH)
-        for caution in (1.5, math.inf):  # if the verifier objects, trust no estimate
-            refreshes = 0
-            while not self._stuck():
-                yield from self._descend(self.violation / 4)
-                self.active.review(self.b, self._reach() * 0.5, caution)
-                self._survey()
-                if self._blind() or (self._done() and self._drift_matters()):
-                    if self.active.gram.real is np.float64 or refreshes == 4:
-                        break
-                    self._refresh()
-                    refreshes += 1
-                elif self._done():
-                    break
-            if self._done() or self.last_resort or self.request.out_of_time:
-                yield self._answer("converged" if self._done() else "stalled")
-            if not self._done():
-                return
-            self.goal = (self.goal + 2 * self.clearance) / 2
-            self._refresh()
-
-    def _batches(self) -> list[Indices]:
-        size, ends = len(self.dual), []
-        while size > FIRST_BATCH and not (self.full_rows or self.dual.c.any()):
-            size //= GROWTH
-            ends.insert(0, size)
-        if not ends:
-            return [np.arange(size)]
-        return [
-            np.sort(batch)
-            for batch in np.split(np.random.default_rng(0).permutation(len(self.dual)), ends)
-        ]
-
-    def _descend(self, until: float) -> Iterator[Answer]:
-        self._survey()
-        self.least_violation = math.inf
-        while self.violation > until and not (self._done() or self._blind() or self._stuck()):
-            if self.request.every_iterate:
-                yield self._answer("running")
-            before = self.active.value
-            if until >= ROUGH or not self.newton.step(self.gap, self.goal, self.violation, self.b):
-                self._smo_round()
-            self._survey()
-            progress = self.violation < self.least_violation or self.active.value > before * (
-                1 + 1e-12
-            )
-            self.least_violation = min(self.least_violation, self.violation)
-            self.idle_rounds = 0 if progress and not self._stuck() else self.idle_rounds + 1
-
-    def _smo_round(self) -> None:
-        active, working = self.active, self.working
-        if not self.full_rows and (kept := active.shrink(self.b, self._reach())) is not None:
-            working = (np.cumsum(kept) - 1)[working[kept[working]]]
-        if len(active) <= 2 * WORKING_SET:
-            working, goal = np.arange(len(active)), self.violation * REDUCTION / 2
-        else:
-            working = choose(
-                active.residual, *active.box, self.top, self.bottom, working, WORKING_SET
-            )
-            goal = self.violation * REDUCTION
-        K, limit = active.kernel.block(working, working), 100 * len(working)
-        c, lower, upper = (part[working] for part in active.box)
-        residual = (active.residual[working] - self.b).astype(K.dtype)
-        steps = descend(K, residual, c, lower, upper, goal, limit)
-        if steps == limit and K.dtype == np.float64:
-            steps += pivot(K, residual, c, lower, upper, goal)[0]
-        if steps >= limit and not self.last_resort:
-            self.idle_rounds = PATIENCE
-        self.working, self.dual.steps = working, self.dual.steps + steps
-        updates = active.move(working, c) * len(active) * active.kernel.nanoseconds
-        self.newton.smo_work += 1e5 + len(working) * (steps + len(working)) / 2 + updates
-
-    def _survey(self) -> None:
-        active = self.active
-        self.top, self.bottom, self.b = survey(active.residual, *active.box)
-        gap = estimate_gap(active.residual, *active.box, self.b, self.clearance)
-        self.gap = gap / active.value if active.value > 0 else math.inf
-        report_gap(self.gap)
-
-    @property
-    def violation(self) -> float:
-        return self.top - self.bottom
-
-    def _reach(self) -> float:
-        return min(FAR, max(NEAR, 0.7 * self.violation))
-
-    def _done(self) -> bool:
-        return self.gap <= self.goal
-
-    def _blind(self) -> bool:
-        """Whether rounding in the residuals hides what is left to do."""
-        return not self.violation > self.active.drift and not self._done()
-
-    def _stuck(self) -> bool:
-        return self.idle_rounds >= PATIENCE or self.active.drift > NEAR or self.request.out_of_time
-
-    def _drift_matters(self) -> bool:
-        c, lower, upper = self.active.box
-        exposure = (upper - lower)[(c > lower) & (c < upper)].sum()
-        drift = self.active.drift
-        return drift > self.clearance / 2 and drift * exposure > self.goal * self.active.value / 5
-
-    def _refresh(self) -> None:
-        self.active.refresh(
-            self.active.distances(self.b) < abs(self.violation) + 100 * self.active.drift
+    From zero, multipliers crawl to a large C in tiny steps, but from the rung below few have far
+    to go. Each rung's answer is also a sound model, should doubles be too short for the optimum.
+    """
+    problem, request, steps = dual.problem, dual.request, dual.steps
+    stiffness = problem.weights.max() * problem.gram.magnitudes[problem.rows].max() ** 2
+    below, start = problem, request.start
+    reached = start.alpha.max() / problem.weights.max() if start and start.alpha is not None else 0
+    rungs = [C for C in RUNGS / (stiffness or 1) if reached < C < min(problem.C / 2, 1e100)]
+    for C in rungs:
+        softer = problem.with_C(C)
+        rough = replace(
+            request, tol=1e-3, start=carry_over(start, below, softer), every_iterate=False
         )
-        self._survey()
-
-    def _answer(self, ending: str) -> Answer:
-        return self.dual.answer(self.b, ending, **self.settings)
+        answer = next(_descend(Dual(softer, rough, steps=steps), patient=True))
+        yield replace(answer, claim=Status.inaccurate, solver_status="stalled")
+        below, start, steps = softer, answer, answer.iterations or 0
+        if not (answer.alpha == softer.upper)[softer.rows].any():
+            break  # the box no longer binds, so a larger C changes nothing
+    if not rungs:
+        return dual
+    return Dual(problem, replace(request, start=carry_over(start, below, problem)), steps=steps)

@@ -8,7 +8,7 @@ from qpsvm.core.arrays import ROUNDOFF, Floats
 from qpsvm.core.exchange import Answer
 from qpsvm.core.summation import accurate_sum
 from qpsvm.solvers.active_set import pivot
-from qpsvm.solvers.dual import Dual, survey
+from qpsvm.solvers.dual import SMALL, Dual, survey
 from qpsvm.solvers.linear import rounding_of_margins
 from qpsvm.solvers.second_order import descend
 from qpsvm.verifier.sums import can_extend, combine_rows, kernel_errors, kernel_sums
@@ -19,7 +19,7 @@ def solve_whole(dual: Dual) -> Iterator[Answer]:
     problem, request, c, box = dual.problem, dual.request, dual.c, (dual.lower, dual.upper)
     K = problem.gram.block(dual.rows)
     residual = dual.y - np.einsum("ij,j", K, c) if c.any() else dual.y.copy()
-    budget = 30 * len(dual)
+    budget = 30 * min(len(dual), SMALL)
     burst = max(1, len(dual) // 10) if request.every_iterate else budget
     for _ in range(budget // burst):
         steps = descend(K, residual, c, *box, 1e-4, burst)
@@ -38,7 +38,7 @@ def solve_whole(dual: Dual) -> Iterator[Answer]:
             residual = dual.y * (1 + clearance) - sums[dual.rows]
         before, clearance = clearance, _clearance(dual, extended)
         residual += dual.y * (clearance - before)
-        for _ in range(200):
+        for _ in range(10):
             steps, finished = pivot(K, residual, c, *box, clearance / 4)
             dual.steps += steps
             if finished or request.out_of_time:

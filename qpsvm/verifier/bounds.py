@@ -64,6 +64,7 @@ def certify(
     w: Floats | None,
     tol: float,
     repair_model: bool = False,
+    claimed_ray: bool = False,
 ) -> Certificate:
     """`verify` for finite arrays. With `repair_model`, the model is that of the feasible alpha."""
     # Off y'alpha = 0, a kernel that is semidefinite only there gives no norm and no model.
@@ -80,7 +81,9 @@ def certify(
         ):
             certificate = _certify(problem, alpha, b, w, tol, repair_model, extended=True)
         if problem.hard_margin and math.isinf(certificate.primal) and alpha is not None:
-            certificate = replace(certificate, hull=find_hull_point(problem, certificate.alpha))
+            certificate = replace(
+                certificate, hull=find_hull_point(problem, certificate.alpha, claimed_ray)
+            )
     return certificate
 
 

@@ -18,19 +18,21 @@ FEATURE_LIMIT = 2000
 CELL_LIMIT = 2e7
 
 
-def find_hull_point(problem: Problem, alpha: Floats) -> HullPoint | None:
+def find_hull_point(problem: Problem, alpha: Floats, claimed: bool) -> HullPoint | None:
     """The common point that a feasible alpha points at, if there is one.
 
     The rows come from alpha. Their weights are solved for afresh, as no solver's ray is exact.
+    That is tried only if alpha looks like a ray, or is `claimed` to be one.
     """
     if problem.kernel.is_radial:
-        return _opposite_twins(problem)
+        return opposite_twins(problem)
     if not alpha.any():
         return None
     alpha = alpha / alpha.max()
     c = alpha * problem.y
-    square = _square(problem, c)
-    if not square <= (NEARLY * (alpha * problem.gram.magnitudes).sum()) ** 2:
+    if not (
+        claimed or _square(problem, c) <= (NEARLY * (alpha * problem.gram.magnitudes).sum()) ** 2
+    ):
         return None
     rows = np.argsort(-alpha, kind="stable")[: np.count_nonzero(alpha)]
     width = _feature_count(problem, rows)
@@ -60,7 +62,7 @@ def _square(problem: Problem, c: Floats) -> float:
     return float((c * values + np.abs(c) * errors).sum())
 
 
-def _opposite_twins(problem: Problem) -> HullPoint | None:
+def opposite_twins(problem: Problem) -> HullPoint | None:
     """A radial kernel separates any distinct points, so only equal rows can clash."""
     positive, negative = (problem.rows[problem.y[problem.rows] == sign] for sign in (1, -1))
     first = problem.first_equal
