@@ -57,6 +57,8 @@ __all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "formulations":
+        return import_module("qpsvm.formulations")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'qpsvm' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"qpsvm.{_MODULE_OF[name]}"), name)

@@ -1,6 +1,6 @@
 """Random small problems at wild scales, each checked against its exact optimum.
 
-    python tests/campaign.py [COUNT]
+python tests/campaign.py [COUNT]
 """
 
 import math

@@ -21,7 +21,7 @@ _PHRASES = {
 }
 _BOTH_SPELLINGS = re.compile(r"(--[a-z-]+) \([a-z_]+=(?:True|\[?\.\.\.\]?|(\w+))\)")
 # These rows are counted within a pair of classes, so they would point at the wrong lines.
-_KERNEL_ROWS = re.compile(r" \(weighted rows \[.*?\] count most\)|(?<=overflows) at row \d+")
+_KERNEL_ROWS = re.compile(r" \(rows \[.*?\] count most\)|(?<=overflows) at row \d+")
 _ROW_LIST = re.compile(r"(?<=[Rr]ows )\[?(\d+(?:, \d+)*)\]?")
 
 

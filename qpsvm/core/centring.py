@@ -32,16 +32,19 @@ class Centred:
         return points_of(self.compact)
 
     def to_centred(self, w: Floats, b: float) -> float:
-        """The intercept here of the model w.x + b in the user's coordinates, rounded once."""
-        return float(Fraction(b) + self.offset(w)) if len(self.columns) else b
+        """The intercept here of the model w.x + b in the user's coordinates."""
+        return self._add_offset(b, w[self.columns])
 
     def to_user(self, w: Floats, b: float) -> float:
-        return float(Fraction(b) - self.offset(w)) if len(self.columns) else b
+        return self._add_offset(b, -w[self.columns])
 
-    def offset(self, w: Floats) -> Fraction:
-        """w . origin, exactly."""
-        pairs = zip(w[self.columns], self.origin, strict=True)
-        return sum((Fraction(weight) * Fraction(start) for weight, start in pairs), Fraction())
+    def _add_offset(self, b: float, weights: Floats) -> float:
+        """b + weights . origin, rounded once."""
+        rough = float(b + (weights * self.origin).sum())
+        if len(weights) == 0 or not abs(rough) < 1e300:
+            return rough
+        pairs = zip(weights, self.origin, strict=True)
+        return float(Fraction(b) + sum(Fraction(weight) * Fraction(at) for weight, at in pairs))
 
 
 def centred(X: Matrix) -> Centred:

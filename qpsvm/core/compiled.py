@@ -11,8 +11,9 @@ import numba
 from numba.core import event
 
 
-def _compile(function: Callable[..., Any], fastmath: set[str], inline: str = "never") -> Any:
-    jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath=fastmath, inline=inline)
+def _compile(function: Callable[..., Any], fastmath: set[str], **options: Any) -> Any:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    jit = partial(numba.njit, fastmath=fastmath, **options)
     try:
         return jit(cache=True)(function)
     except RuntimeError:  # no folder is writable, so each process compiles afresh
@@ -29,8 +30,13 @@ def reordered(function: Callable[..., Any]) -> Any:
     return _compile(function, {"contract", "reassoc", "nsz"})
 
 
+def internal(function: Callable[..., Any]) -> Any:
+    """Compile for compiled callers only, which is quicker. Calling it from Python would crash."""
+    return _compile(function, {"contract"}, no_cpython_wrapper=True, forceinline=True)
+
+
 def inlined(function: Callable[..., Any]) -> Any:
-    """Compile into each caller, where constant arguments fold away."""
+    """Copy into each compiled caller, whose rule for the order of sums it then follows."""
     return _compile(function, {"contract"}, inline="always")
 
 

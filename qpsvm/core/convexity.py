@@ -96,16 +96,17 @@ def stored_gram(matrix: Any, rows: Indices, assume_psd: bool) -> tuple[StoredGra
         given, K, asymmetry = K, (K + K.T) / 2, 0.0
     else:
         given = K
-    delta = 0.0 if assume_psd else _needed_shift(K[np.ix_(rows, rows)], largest, _precision(given))
+    delta = 0.0 if assume_psd else _needed_shift(K, rows, largest, _precision(given))
     if delta:
         K = K.copy()
         K[np.diag_indices_from(K)] += delta
     return StoredGram(K, largest + delta, asymmetry / 2), delta
 
 
-def _needed_shift(K: Floats, largest: float, precision: float) -> float:
+def _needed_shift(K: Floats, rows: Indices, largest: float, precision: float) -> float:
     from scipy.linalg.lapack import dpotrf
 
+    K = K if len(rows) == len(K) else K[np.ix_(rows, rows)]
     rounding = len(K) * largest * DOUBLE
     trial = _doubly_centred(K)
     trial[np.diag_indices_from(trial)] += rounding
@@ -113,11 +114,11 @@ def _needed_shift(K: Floats, largest: float, precision: float) -> float:
         return 0.0
     least, witness = _least_eigenpair(K)
     if least < -len(K) * largest * precision - rounding:
-        blamed = np.sort(np.argsort(-np.abs(witness))[:2]).tolist()
+        blamed = np.sort(rows[np.argsort(-np.abs(witness))[:2]]).tolist()
         raise ValueError(
             f"The Gram matrix is not positive semidefinite: its least eigenvalue on the feasible "
             f"set is {least:.3g}, where rounding explains {-len(K) * largest * precision:.1g} "
-            f"(weighted rows {blamed} count most). The dual is not convex, so no answer could be "
+            f"(rows {blamed} count most). The dual is not convex, so no answer could be "
             "certified. Choose another kernel, or clip or shift the spectrum with "
             'qpsvm.repair_kernel(K, "clip") and pass that as a precomputed kernel.'
         )
@@ -148,7 +149,10 @@ def _precision(K: Floats) -> float:
 
 def _square(matrix: Any) -> Floats:
     if matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"A precomputed kernel must be square, but its shape is {matrix.shape}.")
+        raise ValueError(
+            f"A precomputed kernel must be square, but its shape is {matrix.shape}. "
+            "If these are rows of data, name their kernel."
+        )
     return dense(matrix)
 
 
@@ -163,9 +167,9 @@ def _extremes(K: Floats) -> tuple[float, float]:
 
 
 @compiled
-def _scan(K: Floats, top: int, bottom: int) -> tuple[int, int]:
+def _scan(K: Floats, top: int, bottom: int) -> Any:
     # Compared as integers, non-negative doubles keep their order, and NaN comes out on top.
-    largest = asymmetry = 0
+    largest = asymmetry = np.int64(0)
     bottom = min(bottom, len(K))
     mirror = np.empty((256, 264))
     for left in range(top, len(K), 256):

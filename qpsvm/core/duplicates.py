@@ -3,7 +3,7 @@
 import numpy as np
 
 from qpsvm.core.arrays import Floats, Indices
-from qpsvm.core.compiled import compiled, inlined
+from qpsvm.core.compiled import compiled, internal, reordered
 from qpsvm.core.points import Points, row_dot
 
 
@@ -11,20 +11,20 @@ def first_equal_rows(points: Points) -> Indices:
     """For each row, the number of the first row that equals it."""
     direction = np.random.default_rng(0).random(points.width) + 0.5
     table = np.full(1 << (2 * len(points.dense)).bit_length(), -1, np.int32)
-    return _look_up(points, _project(points, direction).view(np.uint64), table)
+    keys, first = np.empty(len(points.dense)), np.arange(len(points.dense))
+    _project(points, direction, keys)
+    _look_up(points, keys.view(np.uint64), table, first)
+    return first
 
 
-@compiled
-def _project(points: Points, direction: Floats) -> Floats:
-    keys = np.empty(len(points.dense))
+@reordered
+def _project(points: Points, direction: Floats, keys: Floats) -> None:
     for i in range(len(keys)):
         keys[i] = row_dot(points, i, direction)
-    return keys
 
 
 @compiled
-def _look_up(points: Points, keys: Indices, table: Indices) -> Indices:
-    first = np.arange(len(keys))
+def _look_up(points: Points, keys: Indices, table: Indices, first: Indices) -> None:
     for i in range(len(keys)):
         mixed = (keys[i] ^ (keys[i] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
         home = np.int64(mixed >> np.uint64(32))
@@ -36,10 +36,9 @@ def _look_up(points: Points, keys: Indices, table: Indices) -> Indices:
             if keys[table[slot]] == keys[i] and _equal(points, i, table[slot]):
                 first[i] = table[slot]
                 break
-    return first
 
 
-@inlined
+@internal
 def _equal(points: Points, i: int, j: int) -> bool:
     a, b = np.int64(points.starts[i]), np.int64(points.starts[j])
     length = np.int64(points.starts[i + 1]) - a

@@ -79,7 +79,7 @@ _watcher: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", def
 
 @contextmanager
 def watch_gap(watcher: Callable[[float], None]) -> Iterator[None]:
-    """Call `watcher` with the current relative gap, or a solver's estimate of it, as work goes on."""
+    """Call `watcher` with the relative gap, or a solver's estimate of it, as work goes on."""
     token = _watcher.set(watcher)
     try:
         yield

@@ -27,7 +27,7 @@ class Gram(ABC):
     def write(
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
     ) -> None:
-        """Set out[slots, offset : offset + len(columns)] = K[rows][:, columns], on this thread."""
+        """`fill`, on this thread alone."""
 
     @abstractmethod
     def extended(self, rows: Indices, columns: Indices) -> Floats:
@@ -49,7 +49,7 @@ class Gram(ABC):
         return self
 
     def block(self, rows: Indices | None = None, columns: Indices | None = None) -> Floats:
-        """K[rows][:, columns]. By default the columns are the rows, and the rows are all of them."""
+        """K[rows][:, columns]. Rows default to all, and columns to the rows."""
         rows = np.arange(self.size) if rows is None else rows
         columns = rows if columns is None else columns
         out = np.empty((len(rows), len(columns)), self.real)
@@ -146,7 +146,7 @@ class StoredGram(Gram):
 
     @cached_property
     def roundoffs(self) -> Floats:
-        return np.zeros(self.size)
+        return np.full(self.size, 2.0)  # whoever made the matrix rounded it too
 
     @cached_property
     def single(self) -> Gram:

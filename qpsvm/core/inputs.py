@@ -1,6 +1,7 @@
 """Checks that turn users' arguments into clean arrays, or say what is wrong and where."""
 
 import difflib
+import inspect
 import math
 from collections.abc import Collection, Mapping
 from numbers import Real
@@ -21,6 +22,13 @@ def choice(name: Any, known: Collection[str], what: str) -> str:
     close = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     raise ValueError(f"Unknown {what} {name!r}.{hint} Choose from: {', '.join(known) or 'none'}.")
+
+
+def refuse_unknown(options: Collection[str], function: Any) -> None:
+    """Raise a ValueError for keywords that `function` does not take, naming those that it does."""
+    for name in options:
+        parameters = inspect.signature(function).parameters.values()
+        choice(name, [p.name for p in parameters if p.default is not p.empty], "option")
 
 
 def positive(value: Any, name: str, *, infinite: bool = False) -> float:
@@ -101,7 +109,7 @@ def vector(values: Any, length: int, name: str, per: str = "row") -> Floats:
     array = _doubles(values, name)
     if array.size != length or max(array.shape, default=1) != length:
         raise ValueError(
-            f"{name} must have length {length}, one value per {per}, but its shape is {array.shape}."
+            f"{name} must have length {length}, one per {per}, but its shape is {array.shape}."
         )
     array = array.ravel()
     for place in np.flatnonzero(~np.isfinite(array))[:1]:

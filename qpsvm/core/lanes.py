@@ -11,9 +11,11 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 BYTES = 256
+
+Instruction = Callable[[Any, "Lanes", Any, Any], Any]  # from a builder and two operands
 
 
 class Lanes(types.Type):
@@ -29,12 +31,15 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
+_intrinsic: Any = intrinsic  # what it returns is called without the first argument
+
+
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
     start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
     return builder.bitcast(start, context.get_value_type(Lanes(kind.dtype)).as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """The lanes that start at array.flat[offset]. Bounds are not checked."""
 
@@ -44,7 +49,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     return Lanes(array.dtype)(array, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=1)
@@ -59,37 +64,51 @@ def _splat(builder: Any, scalar: Any, count: int) -> Any:
     return builder.shuffle_vector(one, empty, first)
 
 
-def _lanewise(instruction: Callable[[Any, Lanes, Any, Any], Any]) -> Any:
-    """An operation on two operands, of which one may be a scalar that stands in every lane."""
+def _lanewise(*functions: Any) -> Callable[[Instruction], None]:
+    """Define functions of two operands, of which one may be a scalar that stands in every lane."""
 
-    @intrinsic
-    def operation(_: Any, a: Any, b: Any) -> Any:
-        lanes = a if isinstance(a, Lanes) else b
+    def result_type(a: Any, b: Any) -> Lanes | None:
+        return a if isinstance(a, Lanes) else b if isinstance(b, Lanes) else None
 
-        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-            operands = [
+    def define(instruction: Instruction) -> None:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            lanes = signature.return_type
+            a, b = (
                 value
                 if kind == lanes
                 else _splat(builder, context.cast(builder, value, kind, lanes.dtype), lanes.count)
-                for kind, value in zip((a, b), arguments, strict=True)
-            ]
-            return instruction(builder, lanes, *operands)
+                for kind, value in zip(signature.args, arguments, strict=True)
+            )
+            return instruction(builder, lanes, a, b)
 
-        return lanes(a, b), emit
+        for function in functions:
+            type_callable(function)(lambda _: result_type)
+            for operands in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+                lower_builtin(function, *operands)(emit)
 
-    return operation
+    return define
 
 
-def _arithmetic(name: str, *operators: Any) -> None:
-    operation = _lanewise(lambda builder, _, a, b: getattr(builder, name)(a, b, flags=["contract"]))
+def _arithmetic(name: str) -> Instruction:
+    return lambda builder, _, a, b: getattr(builder, name)(a, b, flags=["contract"])
 
-    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
-        if isinstance(a, Lanes) or isinstance(b, Lanes):
-            return lambda a, b: operation(a, b)
-        return None
 
-    for python_operator in operators:
-        overload(python_operator)(choose)
+def _smaller(builder: Any, _: Lanes, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def smaller(a: Any, b: Any) -> Any:
+    return min(a, b)
+
+
+def distance(a: Any, b: Any) -> Any:
+    """|a - b|."""
+    return abs(a - b)
+
+
+def times_two_to(a: Any, b: Any) -> Any:
+    """a 2^k, where k is the integer in the low bits of b. Compiled code only."""
+    raise NotImplementedError
 
 
 def _distance(builder: Any, lanes: Lanes, a: Any, b: Any) -> Any:
@@ -106,11 +125,10 @@ def _times_two_to(builder: Any, lanes: Lanes, a: Any, b: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(a, whole), exponent), a.type)
 
 
-_arithmetic("fadd", operator.add, operator.iadd)
-_arithmetic("fsub", operator.sub, operator.isub)
-_arithmetic("fdiv", operator.truediv)
-_arithmetic("fmul", operator.mul, operator.imul)
-distance = _lanewise(_distance)  # |a - b|
-smaller = _lanewise(lambda builder, _, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-larger = _lanewise(lambda builder, _, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-times_two_to = _lanewise(_times_two_to)  # a 2^k, where k is the integer in the low bits of b
+_lanewise(operator.add, operator.iadd)(_arithmetic("fadd"))
+_lanewise(operator.sub)(_arithmetic("fsub"))
+_lanewise(operator.mul, operator.imul)(_arithmetic("fmul"))
+_lanewise(operator.truediv)(_arithmetic("fdiv"))
+_lanewise(smaller)(_smaller)
+_lanewise(distance)(_distance)
+_lanewise(times_two_to)(_times_two_to)

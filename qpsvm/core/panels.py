@@ -12,8 +12,8 @@ import numpy as np
 from numba.extending import overload
 
 from qpsvm.core.arrays import Floats, Indices
-from qpsvm.core.compiled import compiled, inlined
-from qpsvm.core.lanes import BYTES, distance, larger, load, smaller, store, times_two_to
+from qpsvm.core.compiled import compiled, internal
+from qpsvm.core.lanes import BYTES, distance, load, smaller, store, times_two_to
 from qpsvm.core.points import Points
 from qpsvm.core.summation import RUN, carry
 
@@ -23,7 +23,7 @@ Formula = tuple[int, float, float, int]  # kind, gamma, coef0, degree
 
 
 def exp_minus(t: Any) -> Any:
-    """exp(-t) for lanes of t >= 0, within 4 roundoffs. Compiled code only."""
+    """exp(-t) for lanes of t, within 4 roundoffs of 1 if t >= 0. Compiled code only."""
     raise NotImplementedError
 
 
@@ -46,7 +46,7 @@ def _exp_minus(t: Any) -> Any:
     return implementation
 
 
-@inlined
+@internal
 def _apply(formula: Formula, values: Any) -> Any:
     """Kernel values from lanes of inner products or distances."""
     kind, gamma, coef0, degree = formula
@@ -54,7 +54,7 @@ def _apply(formula: Formula, values: Any) -> Any:
         return exp_minus(values * gamma)
     base = values * gamma + coef0
     if kind == SIGMOID:
-        return 2 / (1 + exp_minus(2 * larger(base, -20.0))) - 1
+        return 1 - 2 / (1 + exp_minus(-2 * smaller(base, 20.0)))  # tanh
     power = base * 0 + 1
     for _ in range(degree if kind == POLY else 1):
         power *= base
@@ -74,20 +74,18 @@ def sweep(
     slots: Indices,
     offset: int,
 ) -> None:
-    """Make K[rows][:, columns]. Set sums = weights @ K or, without weights, out[slots, offset:] = K.
+    """Set sums = weights @ K[rows][:, columns] or, without weights, out[slots, offset:] to it.
 
     `norms` covers the sparse part only: the dense part takes differences, which cannot cancel.
     """
     dense, starts, indices, entries, sparse_width = points
     kind, d, width = formula[0], dense.shape[1], BYTES // dense.itemsize
     line_of = np.zeros(sparse_width, np.uint32)  # where each starts; line 0 is all zeros
-    panel = _aligned_zeros(1 + d + min(sparse_width, _fullest_run(starts, columns, width)), dense)
-    column_norms, part, scratch = (
-        _aligned_zeros(1, dense),
-        _aligned_zeros(1, dense),
-        _aligned_zeros(1, dense),
-    )
-    total, lost = np.empty(width), np.empty(width)
+    height = 1 + d + min(sparse_width, _fullest_run(starts, columns, width))
+    memory = _aligned_zeros(3 + height, dense)
+    column_norms, part, scratch = memory[:width], memory[width:], memory[2 * width :]
+    panel = memory[3 * width :]
+    total, lost = np.zeros(width), np.zeros(width)
     for first in range(0, len(columns), width):
         run = columns[first : first + width]
         _pack(points, run, line_of, panel, width)
@@ -131,7 +129,7 @@ def sweep(
         _wipe(points, run, line_of, panel, width)
 
 
-@compiled
+@internal
 def _aligned_zeros(lines: int, like: Floats) -> Floats:
     """Lines of lanes that do not straddle the processor's cache lines."""
     width = BYTES // like.itemsize
@@ -140,16 +138,16 @@ def _aligned_zeros(lines: int, like: Floats) -> Floats:
     return padded[skip : skip + lines * width]
 
 
-@inlined
+@internal
 def _fullest_run(starts: Indices, columns: Indices, width: int) -> int:
-    most = count = 0
+    most = count = np.int64(0)
     for j in range(len(columns)):
         count = (count if j % width else 0) + np.int64(starts[columns[j] + 1] - starts[columns[j]])
         most = max(most, count)
-    return most
+    return int(most)
 
 
-@inlined
+@internal
 def _pack(points: Points, run: Indices, line_of: Indices, panel: Floats, width: int) -> None:
     end = (points.dense.shape[1] + 1) * width
     for j in range(len(run)):
@@ -163,7 +161,7 @@ def _pack(points: Points, run: Indices, line_of: Indices, panel: Floats, width: 
             end += 0 if line else width
 
 
-@inlined
+@internal
 def _wipe(points: Points, run: Indices, line_of: Indices, panel: Floats, width: int) -> None:
     top = 0
     for i in run:
@@ -179,9 +177,8 @@ def finish_products(
     formula: Formula, tile: Floats, row_norms: Floats, column_norms: Floats
 ) -> None:
     """Turn a tile of inner products, whose rows are whole lanes, into kernel values in place."""
-    scratch = _aligned_zeros(1, tile)
     for s in range(len(tile)):
-        for first in range(0, tile.shape[1], len(scratch)):
+        for first in range(0, tile.shape[1], BYTES // tile.itemsize):
             values = load(tile, s * tile.shape[1] + first)
             if formula[0] == RBF:
                 values = load(column_norms, first) + row_norms[s] - values * 2

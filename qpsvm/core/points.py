@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.core.arrays import Floats, Indices, Matrix, read_only
-from qpsvm.core.compiled import compiled, inlined, reordered
+from qpsvm.core.compiled import compiled, inlined
 
 
 class Points(NamedTuple):
@@ -113,17 +113,13 @@ def add_row(points: Points, i: int, factor: float, w: Floats) -> None:
         w[points.indices[place]] += factor * points.values[place]
 
 
-@reordered
 def row_norms(points: Points, squared: bool, with_dense: bool) -> Floats:
     """Each row's sum of squares, or of absolute values."""
-    norms = np.empty(len(points.dense))
-    for i in range(len(norms)):
-        total = 0.0
-        for k in range(points.dense.shape[1] if with_dense else 0):
-            value = np.float64(points.dense[i, k])
-            total += value * value if squared else abs(value)
-        for place in range(points.starts[i], points.starts[i + 1]):
-            value = np.float64(points.values[place])
-            total += value * value if squared else abs(value)
-        norms[i] = total
+    norms, full = np.zeros(len(points.dense)), points.dense
+    if with_dense and full.shape[1]:
+        norms += np.einsum("ij,ij->i", full, full) if squared else np.abs(full).sum(axis=1)
+    if len(points.values):
+        filled = np.flatnonzero(np.diff(points.starts))
+        terms = np.square(points.values) if squared else np.abs(points.values)
+        norms[filled] += np.add.reduceat(terms, points.starts[filled].astype(np.intp))
     return norms

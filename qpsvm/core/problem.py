@@ -66,10 +66,7 @@ class Problem:
         assume_psd: bool = False,
         **unknown: Any,
     ) -> None:
-        for name in unknown:
-            inputs.choice(
-                name, Problem.__init__.__annotations__.keys() - {"unknown", "return"}, "option"
-            )
+        inputs.refuse_unknown(unknown, Problem)
         precomputed = getattr(kernel, "name", kernel) == "precomputed"
         self.X = inputs.matrix(X, check_values=not precomputed)  # `stored_gram` reads it anyway
         self.n: int = self.X.shape[0]
@@ -158,3 +155,8 @@ class Problem:
 
     def __repr__(self) -> str:
         return f"Problem({self.n} x {self.X.shape[1]}, kernel={self.kernel.name!r}, C={self.C:g})"
+
+
+def expect_problem(problem: Any) -> None:
+    if not isinstance(problem, Problem):
+        raise ValueError(f"Expected a qpsvm.Problem(X, y, ...), not {type(problem).__name__}.")

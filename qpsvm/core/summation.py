@@ -3,12 +3,12 @@
 import numpy as np
 
 from qpsvm.core.arrays import Floats, Indices
-from qpsvm.core.compiled import compiled, inlined
+from qpsvm.core.compiled import compiled, internal
 
 RUN = 16  # terms added plainly before their sum is carried over without error
 
 
-@inlined
+@internal
 def two_sum(a: float, b: float) -> tuple[float, float]:
     """a + b rounded, and exactly what the rounding lost (Knuth)."""
     total = a + b
@@ -26,7 +26,7 @@ def accurate_sum(terms: Floats) -> float:
     return total + lost
 
 
-@compiled
+@internal
 def carry(part: Floats, total: Floats, lost: Floats) -> None:
     """Move `part` into `total`, and what that rounds away into `lost`."""
     for j in range(len(total)):

@@ -46,10 +46,7 @@ def write_report(
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
         raise ValueError(f"The report needs a file's name in a folder that exists, not {path}.")
     if isinstance(comparison, Problem):
-        for name in options:
-            inputs.choice(
-                name, compare.__annotations__.keys() - {"problem", "unknown", "return"}, "option"
-            )
+        inputs.refuse_unknown(options, compare)
         options = {"tol": 1e-6, "time_limit": 60} | options
         comparison = solutions(comparison, **options)
     elif options:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpsvm.backends.registry import Backend, default_backends, find_backend, names
 from qpsvm.core import inputs
-from qpsvm.core.problem import Problem
+from qpsvm.core.problem import Problem, expect_problem
 from qpsvm.core.status import Status
 from qpsvm.formulations.names import FORMULATIONS, applies, check_applies
 from qpsvm.runs.solution import Solution
@@ -54,8 +54,7 @@ def compare(
     options : dict, optional
         Each backend's own settings under its name, as in `{"osqp": {"max_iter": 500}}`.
     """
-    for name in unknown:
-        inputs.choice(name, compare.__annotations__.keys() - {"unknown", "return"}, "option")
+    inputs.refuse_unknown(unknown, compare)
     table = table_of(
         solutions(
             problem,
@@ -104,8 +103,7 @@ def pairings(
     problem: Problem, formulations: Names = None, backends: Names = None
 ) -> list[tuple[str, str]]:
     """The (formulation, backend) of each row. A named backend has a row even if it cannot run."""
-    if not isinstance(problem, Problem):
-        raise ValueError(f"Expected a qpsvm.Problem(X, y, ...), not {type(problem).__name__}.")
+    expect_problem(problem)
     if formulations is None:  # the dual first, as its rows come soonest
         posed = [name for name in (FORMULATIONS[-1], *FORMULATIONS[:-1]) if applies(name, problem)]
     else:

@@ -11,7 +11,7 @@ from qpsvm.backends.registry import check_pairing, find_backend
 from qpsvm.core import inputs
 from qpsvm.core.compiled import clock
 from qpsvm.core.exchange import Answer, OptionError, Request, Skipped, report_gap
-from qpsvm.core.problem import Problem
+from qpsvm.core.problem import Problem, expect_problem
 from qpsvm.core.status import Status
 from qpsvm.runs.solution import Solution, Timings
 from qpsvm.runs.verdicts import judge
@@ -54,8 +54,8 @@ def solve(
     memory_limit : float
         MiB of matrices that a QP backend may need before it skips the problem.
     """
-    for name in unknown:
-        inputs.choice(name, solve.__annotations__.keys() - {"unknown", "return"}, "option")
+    inputs.refuse_unknown(unknown, solve)
+    expect_problem(problem)
     request = Request(
         formulation,
         inputs.positive(tol, "tol"),
@@ -71,8 +71,6 @@ def attempts(
     problem: Problem, backend: str, request: Request, time_limit: float | None = None
 ) -> Iterator[Solution]:
     """Verify each answer that the backend gives, until one holds or it has no more."""
-    if not isinstance(problem, Problem):
-        raise ValueError(f"Expected a qpsvm.Problem(X, y, ...), not {type(problem).__name__}.")
     entry = find_backend(backend)
     check_pairing(problem, request.formulation, entry)
     solver = entry.load()

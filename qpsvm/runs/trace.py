@@ -25,7 +25,7 @@ COLUMNS = (
 def trace(
     problem: Problem,
     formulation: str = "kernel_dual",
-    backend: str | Iterable[str] | None = None,
+    backends: str | Iterable[str] | None = None,
     tol: float = 1e-6,
     time_limit: float | None = 60,
 ) -> "pd.DataFrame":
@@ -33,12 +33,12 @@ def trace(
 
     Where `method` is "iterates", the points are those of one run. Where it is "re-solves", each is
     a run of its own at a tighter tolerance, with that run's time. Checking is never counted.
-    `backend` is a name, several names, or None for those that `compare` runs by default.
+    `backends` is a name, several names, or None for those that `compare` runs by default.
     """
     import pandas as pd
 
     tol = inputs.positive(tol, "tol")
-    entries = [find_backend(name) for _, name in pairings(problem, formulation, backend)]
+    entries = [find_backend(name) for _, name in pairings(problem, formulation, backends)]
     for entry in entries:
         check_pairing(problem, formulation, entry)
     points: list[dict[str, Any]] = []

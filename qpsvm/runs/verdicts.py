@@ -48,4 +48,4 @@ def _likely_cause(problem: Problem, certificate: Certificate, claim: Status) -> 
         )
     if claim is Status.optimal:
         return "The solver called that solved: its own tolerances, or its precision, are looser."
-    return "The solver made no more progress, likely from poor conditioning. Scale the data, or lower C."
+    return "The solver stalled, likely from poor conditioning. Scale the data, or lower C."

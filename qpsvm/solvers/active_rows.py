@@ -22,7 +22,8 @@ class ActiveRows:
     """
 
     def __init__(self, dual: Dual, gram: Gram, clearance: float, cache_bytes: float) -> None:
-        self.dual, self.gram = dual, gram
+        self.dual, self.gram, self.clearance = dual, gram, clearance
+        self.is_single = gram.real is np.float32
         self.magnitudes = dual.problem.gram.magnitudes[dual.rows]
         self.unit = 0.3 * float(np.finfo(gram.real).eps) * self.magnitudes.max()
         self.variance = float(np.square(dual.c * self.magnitudes).sum())
@@ -71,8 +72,8 @@ class ActiveRows:
             self._sort_out(self._catch_up(b, caution), b, reach)
         return len(self) > size
 
-    def shrink(self, b: float, reach: float) -> Indices | None:
-        """Set aside the variables beyond `reach`, if there are enough. Return those kept."""
+    def shrink(self, b: float, reach: float) -> Floats | None:
+        """Set aside the variables beyond `reach`, if they are many. Return a mask of the rest."""
         kept = self.distances(b) < reach
         share = 0.6 if self.kernel.filled else 0.85
         if not 2 <= np.count_nonzero(kept) < share * len(self) or len(self) <= 256:

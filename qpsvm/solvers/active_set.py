@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from qpsvm.core.arrays import ROUNDOFF, Floats, Indices
-from qpsvm.core.compiled import compiled, reordered
+from qpsvm.core.compiled import compiled, internal, reordered
 
 WORK = 5e8  # operations in one call, so that Ctrl-C and the deadline are seen soon
 
@@ -28,7 +28,9 @@ def pivot(
     shift = from_origin - (diagonal[origin] + lift) / 2
     ridge = 8 * ROUNDOFF * math.sqrt(len(c)) * (sizes + lift)  # outweighs the rounding in K
     factor, free = np.empty((len(c), len(c))), np.empty(len(c), np.int64)
-    steps = _pivot(K, shift, ridge, factor, free, residual, c, lower, upper, goal)
+    steps = _pivot(
+        K, shift, ridge, factor, free, *np.empty((2, len(c))), residual, c, lower, upper, goal
+    )
     return abs(steps), steps >= 0
 
 
@@ -39,14 +41,15 @@ def _pivot(
     ridge: Floats,
     L: Floats,
     free: Indices,
+    step: Floats,
+    scratch: Floats,
     residual: Floats,
     c: Floats,
     lower: Floats,
     upper: Floats,
     goal: float,
 ) -> int:
-    size, count, work, repeats = len(c), 0, 0.0, 0
-    step, ones = np.empty(size), np.empty(size)
+    size, count, work, repeats = len(c), np.intp(0), 0.0, 0
     for i in range(size):
         if lower[i] < c[i] < upper[i]:
             count = _admit(K, shift, ridge, L, free, count, i)
@@ -55,12 +58,12 @@ def _pivot(
         if work > WORK:
             return -steps
         if count:
-            _newton_step(L, free, count, residual, step, ones)
-            length, blocker = 1.0, -1
+            _newton_step(L, free, count, residual, step, scratch)
+            length, blocker = 1.0, np.intp(-1)
             for k in range(count):
                 room = (upper[free[k]] if step[k] > 0 else lower[free[k]]) - c[free[k]]
                 if abs(room) < length * abs(step[k]):
-                    length, blocker = room / step[k], k
+                    length, blocker = room / step[k], np.intp(k)
             for k in range(count):
                 i, change = free[k], length * step[k]
                 if k == blocker:
@@ -70,16 +73,16 @@ def _pivot(
                 for j in range(size):
                     residual[j] -= change * K[i, j]
             if blocker >= 0:
-                count = _dismiss(L, free, count, blocker)
+                count = _dismiss(L, free, count, blocker, step, scratch)
                 continue
         b, spread = residual[free[0]] if count else 0.0, 0.0
         for k in range(count):
             spread = max(spread, abs(residual[free[k]] - b))
-        worst, violation = -1, max(goal, 2 * spread) if count else -math.inf
+        worst, violation = np.intp(-1), max(goal, 2 * spread) if count else -math.inf
         for i in range(size):
             wish = residual[i] - b if c[i] == lower[i] else b - residual[i]
             if wish > violation and (c[i] == lower[i] or c[i] == upper[i]):
-                worst, violation = i, wish
+                worst, violation = np.intp(i), wish
         if worst >= 0:
             count, repeats = _admit(K, shift, ridge, L, free, count, worst), 0
         elif spread <= goal or repeats == 5:
@@ -89,7 +92,7 @@ def _pivot(
     return 50 * size
 
 
-@compiled
+@internal
 def _newton_step(
     L: Floats, free: Indices, count: int, residual: Floats, step: Floats, ones: Floats
 ) -> None:
@@ -122,7 +125,7 @@ def _forward(L: Floats, count: int, x: Floats) -> None:
         x[k] = (x[k] - total) / L[k, k]
 
 
-@compiled
+@internal
 def _admit(
     K: Floats, shift: Floats, ridge: Floats, L: Floats, free: Indices, count: int, i: int
 ) -> int:
@@ -138,10 +141,11 @@ def _admit(
     return count + 1
 
 
-@compiled
-def _dismiss(L: Floats, free: Indices, count: int, place: int) -> int:
+@internal
+def _dismiss(
+    L: Floats, free: Indices, count: int, place: int, cosines: Floats, sines: Floats
+) -> int:
     """Take a row out of the Cholesky factor, and rotate the rest back to a triangle."""
-    cosines, sines = np.empty(count), np.empty(count)
     for k in range(place, count - 1):
         free[k] = free[k + 1]
         for j in range(place):

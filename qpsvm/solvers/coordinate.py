@@ -6,6 +6,7 @@ Lagrangian, whose multiplier is the unpenalised intercept.
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def _violations(state: LinearState) -> Floats:
     return np.where(state.distances == 0, np.abs(state.residual - state.b), -state.distances)
 
 
-def _descend(state: LinearState, seed: Indices) -> bool:
+def _descend(state: LinearState, seed: Any) -> bool:
     """Sweep over the variables near the margin, and say whether that was slow."""
     dual, violations = state.dual, _violations(state)
     worst = max(violations.max(), 0)
@@ -117,7 +118,7 @@ def _sweeps(
     penalty: float,
     goal: float,
     budget: int,
-    seed: Indices,
+    seed: Any,
 ) -> int:
     """Sweep in random order until no step violates by `goal`. `tally` holds b and sum(c)."""
     b, imbalance = tally[0], tally[1]

@@ -65,10 +65,13 @@ class Dual:
         _share_out(np.abs(self.c), self.C, self.variable_of, problem.rows, problem.upper, alpha)
         if problem.linear:
             w = combine_rows(problem.centred.points, alpha * problem.y).values if w is None else w
-            b = problem.centred.to_user(w, b) if np.isfinite(w).all() and math.isfinite(b) else b
-        return Answer(
-            alpha, b, w, self.steps, CLAIMS.get(ending, Status.inaccurate), ending, settings
-        )
+            b = problem.centred.to_user(w, b)
+        # With no free row, an interval of intercepts is optimal. The verifier takes its middle.
+        sizes = np.abs(self.c)
+        pinned = ((sizes > 1e-9 * sizes.max()) & (sizes < (1 - 1e-9) * self.C)).any()
+        intercept = float(b) if pinned or ending != "converged" else None
+        claim = CLAIMS.get(ending, Status.inaccurate)
+        return Answer(alpha, intercept, w, self.steps, claim, ending, settings)
 
 
 def carry_over(answer: Answer | None, before: Problem, problem: Problem) -> Answer | None:

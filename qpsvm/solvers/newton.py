@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from qpsvm.core.arrays import Floats, Indices
-from qpsvm.core.compiled import compiled, inlined, reordered
+from qpsvm.core.compiled import compiled, internal, reordered
 from qpsvm.core.exchange import Answer, Request, Skipped
 from qpsvm.core.gram import tiles
 from qpsvm.core.points import Points, add_row
@@ -34,7 +34,7 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     if problem.X.shape[1] > FEATURE_LIMIT:
         raise Skipped(f"newton takes at most {FEATURE_LIMIT:,} features. Use coordinate or auto.")
     state = LinearState(dual := Dual(problem, request), "newton")
-    sigma = min(1.0 * dual.C.min(), 100 / max(state.squares.mean(), 1e-300))
+    sigma = min(dual.C.min(), 100 / max(state.squares.mean(), 1e-300))
     gap, reach, ray_size = state.measure(), math.inf, 0.0
     best, idle, refusals = math.inf, 0, 0
     while True:
@@ -138,7 +138,8 @@ def _newton_step(points: Points, band: Indices, sigma: float, descent: Floats) -
     # The identity is lost in sigma A'A, but not in its square root.
     R = np.diag(np.append(np.ones(d), 0.0))
     for part in tiles(len(band), 4096):
-        R = np.linalg.qr(np.vstack([math.sqrt(sigma) * _with_ones(points, band[part]), R]), "r")
+        stacked = np.vstack([math.sqrt(sigma) * _with_ones(points, band[part]), R])
+        R = np.asarray(np.linalg.qr(stacked, "r"))
     return lapack.dpotrs(R, descent)[0]
 
 
@@ -154,7 +155,7 @@ def _cross_products(points: Points, band: Indices) -> Floats:
     if len(band) <= 4096:
         return product(slice(None))
     step = max(4096, points.width**2 // 16)  # the pieces' results must stay small beside the data
-    return sum(parallel_map(product, tiles(len(band), step)))
+    return np.sum(parallel_map(product, tiles(len(band), step)), axis=0)
 
 
 @compiled
@@ -221,7 +222,7 @@ def _line_search(
     return low
 
 
-@inlined
+@internal
 def _clipped(value: float, lower: float, upper: float) -> float:
     value = value if value > lower else lower
     return value if value < upper else upper

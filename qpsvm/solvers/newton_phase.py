@@ -27,7 +27,7 @@ class NewtonPhase:
         self.largest = math.sqrt(min(FACTOR_BYTES, cache_bytes / 4) / self.itemsize)
         self.pivots: BlockPivots | None = None
         self.members: Indices = np.empty(0, np.intp)  # positions among the active variables
-        self.reluctance = 0.7
+        self.reluctance = 0.7  # it grows with each failure
         self._watch_from(math.inf)
 
     def _watch_from(self, gap: float) -> None:
@@ -59,18 +59,18 @@ class NewtonPhase:
         size = 1.15 * np.count_nonzero((c > lower) & (c < upper))
         size += 3 * np.count_nonzero(self.active.distances(b) < 0)  # each may have to be pinned
         cost = OVERHEAD + self.itemsize * (3 * size**2 + size**3 / 700)
-        return 1 < size < self.largest and smo_cost > cost * self.reluctance
+        return bool(1 < size < self.largest and smo_cost > cost * self.reluctance)
 
     def _try_step(self, violation: float, b: float) -> bool:
         active = self.active
         distance, (c, lower, upper) = active.distances(b), active.box
         distance[self.members] = math.inf
-        free = np.count_nonzero((c > lower) & (c < upper))
-        # Violators, and then bound variables near enough that they may come free.
-        wanted = np.count_nonzero(distance <= 0)
-        if self.pivots is None:
+        free = int(np.count_nonzero((c > lower) & (c < upper)))
+        wanted = int(np.count_nonzero(distance <= 0))  # free variables and violators
+        if self.pivots is None:  # also take in bound variables that may yet come free
             self.pivots = BlockPivots(active.gram.real)
-            wanted = max(wanted, min(int(1.15 * free), np.count_nonzero(distance < violation)))
+            nearby = int(np.count_nonzero(distance < violation))
+            wanted = max(wanted, min(int(1.15 * free), nearby))
         if len(self.members) + wanted > min(self.largest, 3 * free + 500):
             return False
         new = np.argsort(distance)[:wanted]

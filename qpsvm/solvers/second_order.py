@@ -20,7 +20,7 @@ def ranked(value: float, index: int, mask: int) -> int:
 
 @overload(ranked)
 def _ranked(value: Any, index: Any, mask: Any) -> Any:
-    real, whole = (np.float32, np.int32) if value.bitwidth == 32 else (np.float64, np.int64)
+    real, whole = (getattr(np, f"{kind}{value.bitwidth}") for kind in ("float", "int"))
 
     def implementation(value: Any, index: Any, mask: Any) -> Any:
         return whole((real(value).view(whole) & whole(~mask)) | index)
@@ -50,7 +50,7 @@ def descend(
         no_fall[k] = zero if c[k] > lower[k] else barred
         if residual[k] - no_rise[k] > residual[i] - no_rise[i]:
             i = k
-    noise = real(4 * np.finfo(K.dtype).eps)
+    noise = real(2.0**-21 if K.itemsize == 4 else 2.0**-50)
     flat = real(
         noise * noise * (largest if largest else 1)
     )  # keeps steps between equal rows finite
@@ -72,7 +72,7 @@ def descend(
         amount = real(
             take_step(c, lower, upper, i, j, np.float64(top - residual[j]), np.float64(curvature))
         )
-        for k in (i, np.int64(j)):
+        for k in (i, int(j)):
             no_rise[k] = zero if c[k] < upper[k] else barred
             no_fall[k] = zero if c[k] > lower[k] else barred
         best = ranked(zero, j, mask)

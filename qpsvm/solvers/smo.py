@@ -61,7 +61,7 @@ def _climb(dual: Dual) -> Generator[Answer, None, Dual]:
         answer = next(_descend(Dual(softer, rough, steps=steps), patient=True))
         yield replace(answer, claim=Status.inaccurate, solver_status="stalled")
         below, start, steps = softer, answer, answer.iterations or 0
-        if not (answer.alpha == softer.upper)[softer.rows].any():
+        if not np.asarray(answer.alpha == softer.upper)[softer.rows].any():
             break  # the box no longer binds, so a larger C changes nothing
     if not rungs:
         return dual

@@ -20,7 +20,7 @@ def choose(
     size: int,
 ) -> Indices:
     """The variables that the last round left free, then the worst violators on either side."""
-    grade, counts = np.empty(len(c), np.int64), np.zeros(2 * GRADES + 1, np.int64)
+    grade, counts = np.zeros(len(c), np.int64), np.zeros(2 * GRADES + 1, np.int64)
     scale = (GRADES - 1) / (top - bottom)
     for i in range(len(c)):
         # Grades from 1 are of variables that should rise, and from GRADES + 1 that should fall.
@@ -28,7 +28,7 @@ def choose(
         fall = (top - residual[i]) * scale if c[i] > lower[i] else 0.0
         worst = min(max(rise, fall, 0.0), GRADES - 1)
         grade[i] = 1 + int(worst) + GRADES * (fall > rise) if worst > 0 else 0
-    chosen, count = np.empty(size, np.int64), 0
+    chosen, count = np.zeros(size, np.int64), 0
     for i in last[::-1]:  # the newest first
         if lower[i] < c[i] < upper[i] and 2 * count < size:
             chosen[count], grade[i] = i, 0

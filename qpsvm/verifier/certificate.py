@@ -92,8 +92,10 @@ class Certificate:
 
     @property
     def margin_width(self) -> float:
-        """2 / |w|, the distance between the two margins."""
-        return 2 / self.w_norm if self.w_norm else math.inf
+        """2 / |w|, the distance between the margins. A hard margin reaches to the nearest row."""
+        least = self.margins.min(where=np.isinf(self.upper), initial=math.inf)
+        reach = 1.0 if math.isinf(least) else max(float(least), 0.0)
+        return 2 * reach / self.w_norm if self.w_norm else math.inf
 
     @cached_property
     def b_interval(self) -> tuple[float, float]:

@@ -63,7 +63,7 @@ def kernel_errors(problem: Problem, c: Floats, extended: bool = False) -> Floats
 def can_extend(problem: Problem, c: Floats) -> bool:
     """Whether K c in longer floats would be both more accurate and affordable."""
     work = problem.n * np.count_nonzero(c) * (_row_length(problem) + 30)
-    return not problem.linear and EXTENDED_ROUNDOFF < ROUNDOFF and work < EXTENDED_WORK
+    return not problem.linear and EXTENDED_ROUNDOFF < ROUNDOFF and bool(work < EXTENDED_WORK)
 
 
 def _row_length(problem: Problem) -> int:

@@ -87,7 +87,7 @@ def test_bad_input_is_refused_before_the_first_row(arguments, message, overlap):
 
 @pytest.mark.parametrize("backend", ["smo", "smo-platt", "cvxopt", "osqp", "clarabel", "sklearn"])
 def test_a_trace_closes_in_on_the_optimum(backend, cancer):
-    points = trace(Problem(*cancer), backend=backend)
+    points = trace(Problem(*cancer), backends=backend)
     optimum = qpsvm.solve(Problem(*cancer), backend="cvxopt", tol=1e-10).certificate
     assert len(points) > 1
     assert points["relative_gap"].iloc[0] > 1e-6 >= points["relative_gap"].iloc[-1]
@@ -104,5 +104,5 @@ def test_checking_is_not_charged_to_a_trace(monkeypatch, overlap):
         return certify(*arguments, **options)
 
     monkeypatch.setattr(solving, "certify", slow_certify)
-    points = trace(Problem(*overlap), backend="cvxopt")
+    points = trace(Problem(*overlap), backends="cvxopt")
     assert points["seconds"].iloc[-1] < 0.05 * (len(points) - 1)

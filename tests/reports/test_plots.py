@@ -72,7 +72,7 @@ def test_the_kkt_plot_has_each_rows_margin_and_share_of_C(ax):
 def test_a_backend_has_one_colour_in_every_plot():
     problem, backends = qpsvm.Problem(X, Y), ["cvxopt", "smo"]
     table = qpsvm.compare(problem, "kernel_dual", backends)
-    trace = qpsvm.trace(problem, backend=backends)
+    trace = qpsvm.trace(problem, backends=backends)
     for plot, shown in [
         (qpsvm.plot_times, table),
         (qpsvm.plot_gaps, table),
