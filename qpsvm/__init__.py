@@ -23,6 +23,8 @@ _MODULE_OF = {
     "Solution": "runs.solution",
     "solve": "runs.solving",
     "compare": "runs.compare",
+    "verdict": "runs.compare",
+    "format_comparison": "reports.tables",
     "trace": "runs.trace",
     "list_backends": "backends.registry",
     "register_backend": "backends.registry",

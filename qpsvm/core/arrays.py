@@ -24,6 +24,17 @@ def dense(X: Matrix) -> Floats:
     return X if isinstance(X, np.ndarray) else X.toarray()
 
 
+def narrowed(X: Matrix) -> Matrix:
+    """X without the columns in which it stores nothing, if it is sparse and they are many."""
+    if isinstance(X, np.ndarray) or X.shape[1] <= X.nnz + 1:
+        return X
+    used, indices = np.unique(X.indices, return_inverse=True)
+    return csr_array((X.data, indices, X.indptr), shape=(X.shape[0], max(1, len(used))))
+
+
 def used_columns(X: Matrix) -> Floats:
     """X as a dense array, without the columns in which a sparse X stores nothing."""
-    return X if isinstance(X, np.ndarray) else X[:, np.unique(X.indices)].toarray()
+    if isinstance(X, np.ndarray):
+        return X
+    X = csr_array(narrowed(X))
+    return X[:, np.unique(X.indices)].toarray()

@@ -48,8 +48,10 @@ class Centred:
 
 
 def centred(X: Matrix) -> Centred:
-    sample, candidates = sample_of(X), np.arange(X.shape[1])
-    if not isinstance(sample, np.ndarray):
+    sample = sample_of(X)
+    if isinstance(sample, np.ndarray):
+        candidates = np.arange(X.shape[1])
+    else:
         stored, counts = np.unique(sample.indices, return_counts=True)
         candidates = stored[2 * counts > sample.shape[0]]
         sample = sample[:, candidates].toarray()

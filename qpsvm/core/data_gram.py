@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.core import panels
-from qpsvm.core.arrays import Floats, Indices, Matrix, dense, used_columns
+from qpsvm.core.arrays import Floats, Indices, Matrix, dense, narrowed, used_columns
 from qpsvm.core.centring import centred
 from qpsvm.core.gram import CallableGram, Gram, tiles
 from qpsvm.core.kernels import NAMES, Kernel
@@ -38,9 +38,7 @@ def gram_of(kernel: Kernel, X: Matrix) -> Gram:
 
 def _split(kernel: Kernel, X: sparse.csr_array) -> Points:
     """Store in full the few columns whose size would cancel in a distance."""
-    if X.shape[1] > X.nnz + 1:  # work space grows with the width, so drop the empty columns
-        used, indices = np.unique(X.indices, return_inverse=True)
-        X = sparse.csr_array((X.data, indices, X.indptr), shape=(X.shape[0], len(used) + 1))
+    X = narrowed(X)  # work space grows with the width
     if kernel.is_radial:
         limit = CANCELLING / kernel.gamma
         large = X.indices[np.abs(X.data) > (np.sqrt(limit) if kernel.name == "rbf" else limit)]

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats, Indices, read_only
+from qpsvm.core.arrays import Floats, Indices, narrowed, read_only
 from qpsvm.core.centring import Centred, centred
 from qpsvm.core.convexity import CHECK_LIMIT, refuse_past_limit, stored_gram
 from qpsvm.core.data_gram import gram_of
@@ -17,6 +17,8 @@ from qpsvm.core.duplicates import first_equal_rows
 from qpsvm.core.gram import Gram
 from qpsvm.core.kernels import make_kernel
 from qpsvm.core.points import points_of
+
+LINEAR_WIDTH = 2**27
 
 Convexity = Literal["known", "checked", "assumed"]
 
@@ -84,6 +86,11 @@ class Problem:
         self.kernel = make_kernel(
             kernel, gamma, degree, coef0, self.X, None if sample_weight is None else counts
         )
+        if self.linear and self.X.shape[1] > LINEAR_WIDTH:
+            raise ValueError(
+                f"A linear model has a weight for each column, and is limited to {LINEAR_WIDTH:,}; "
+                f"X has {self.X.shape[1]:,}. Leave out the empty ones, or hash to fewer."
+            )
         self.convexity: Convexity = "known"
         self.delta = 0.0
         if not self.kernel.is_known_psd:
@@ -151,7 +158,7 @@ class Problem:
         """For each row, the first row known to have the same features."""
         if self.kernel.name == "precomputed" or self.delta:
             return np.arange(self.n)
-        return first_equal_rows(points_of(self.X))
+        return first_equal_rows(points_of(narrowed(self.X)))
 
     def __repr__(self) -> str:
         return f"Problem({self.n} x {self.X.shape[1]}, kernel={self.kernel.name!r}, C={self.C:g})"

@@ -1,6 +1,7 @@
 """Pictures of one solution: its decision boundary, and its KKT conditions."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -47,7 +48,9 @@ def plot_boundary(
     ax.contour(x1, x2, f, [-1, 1], colors=INK, linestyles="--", linewidths=0.8, zorder=4)
     ax.contour(x1, x2, f, [0], colors=INK, linewidths=1.6, zorder=4)
 
-    handles, labels = _scatter_classes(ax, problem, X[:, 0], X[:, 1])
+    handles, labels = _scatter_classes(
+        ax, _model_of(solution), problem.classes.tolist(), X[:, 0], X[:, 1]
+    )
     fade = float(np.clip(150 / max(1, len(kinds)), 0.1, 1))  # a crowd of rings would be a blot
     for kind, (label, marker) in SUPPORT_MARKS.items():
         if len(rows := solution.support[kinds == kind]):
@@ -64,21 +67,26 @@ def plot_boundary(
     return ax
 
 
-def plot_kkt(solution: Solution, ax: Axes | None = None) -> Axes:
+def plot_kkt(answer: Solution | Certificate, ax: Axes | None = None) -> Axes:
     """Each row's alpha against its margin. At the optimum, every row lies on the grey step."""
-    certificate, problem = _model_of(solution), solution.problem
+    if isinstance(answer, Certificate):
+        certificate, classes = answer, getattr(answer, "classes", (-1, 1))
+    else:
+        certificate, classes = _model_of(answer), answer.problem.classes.tolist()
+    upper = certificate.upper
+    rows, hard = np.flatnonzero(upper), np.isinf(upper).any()
     ax = axes(ax)
     margins, alpha = certificate.margins, certificate.alpha
-    low, high = min(margins[problem.rows].min(), 0), max(margins[problem.rows].max(), 2)
-    if not problem.hard_margin:
-        alpha = alpha / np.where(problem.upper > 0, problem.upper, 1)
+    low, high = min(margins[rows].min(), 0), max(margins[rows].max(), 2)
+    if not hard:
+        alpha = alpha / np.where(upper > 0, upper, 1)
     # Where no row belongs on it, the step's top would flatten all that there is to see.
-    if problem.hard_margin or (alpha.max() < 0.5 and margins[problem.rows].min() > 0.99):
+    if hard or (alpha.max() < 0.5 and margins[rows].min() > 0.99):
         step = [1, 1, high], [1.05 * alpha.max(), 0, 0]
     else:
         step = [low, 1, 1, high], [1, 1, 0, 0]
     (line,) = ax.plot(*step, color=GREY, lw=7, alpha=0.3, solid_joinstyle="miter")
-    handles, labels = _scatter_classes(ax, problem, margins, alpha)
+    handles, labels = _scatter_classes(ax, certificate, classes, margins, alpha)
     legend_beside(ax, [*handles, line], [*labels, "KKT holds"])
     if high - low > 12:
         ax.set_xscale("symlog", linthresh=2, linscale=2)
@@ -86,7 +94,7 @@ def plot_kkt(solution: Solution, ax: Axes | None = None) -> Axes:
         shown = [tick for tick in ticks if low <= tick <= high]
         ax.set_xticks(shown, [f"{tick:g}" for tick in shown])
     ax.set_xlabel(r"margin $y_i\,f(x_i)$")
-    ax.set_ylabel(r"$\alpha_i$" if problem.hard_margin else r"$\alpha_i\,/\,C_i$")
+    ax.set_ylabel(r"$\alpha_i$" if hard else r"$\alpha_i\,/\,C_i$")
     return ax
 
 
@@ -118,12 +126,14 @@ def _dot_size(n: int) -> float:
     return float(np.clip(250 / np.sqrt(n), 4, 36))
 
 
-def _scatter_classes(ax: Axes, problem: Problem, x: Floats, y: Floats) -> tuple[list, list[str]]:
+def _scatter_classes(
+    ax: Axes, certificate: Certificate, classes: Sequence[Any], x: Floats, y: Floats
+) -> tuple[list, list[str]]:
     handles = []
     for sign, colour, marker in CLASS_MARKS:
-        rows = problem.rows[problem.y[problem.rows] == sign]
+        rows = np.flatnonzero((certificate.y == sign) & (certificate.upper > 0))
         marks: Style = {"color": colour, "marker": marker}
-        size, many = _dot_size(problem.n), problem.n > MOST_SHAPES
+        size, many = _dot_size(len(x)), len(x) > MOST_SHAPES
         ax.scatter(x[rows], y[rows], size, lw=0, zorder=2.5, rasterized=many, **marks)
         handles.append(Line2D([], [], ms=4.5, ls="", **marks))
-    return handles, [plain(f"class {label}") for label in problem.classes.tolist()]
+    return handles, [plain(f"class {label}") for label in classes]

@@ -102,7 +102,8 @@ def log_axis(ax: Axes, which: str) -> None:
 
     def minor(value: float, _: Any) -> str:
         low, high = sorted(axis.get_view_interval())
-        return major(value, _) if high < 30 * low and f"{value:e}"[0] in "25" else ""
+        digits = "23456789" if high < 5 * low else "25"
+        return major(value, _) if high < 30 * low and f"{value:e}"[0] in digits else ""
 
     axis.set_major_formatter(FuncFormatter(major))
     axis.set_minor_formatter(FuncFormatter(minor))

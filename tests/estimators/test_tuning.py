@@ -14,7 +14,8 @@ from sklearn.utils.estimator_checks import check_estimator
 import qpsvm
 from qpsvm.models import tuning
 
-CS, GAMMAS = [10, 0.3, 1], [0.05, 0.5]
+# At smaller C some folds have an interval of optimal intercepts, where LIBSVM may take an end.
+CS, GAMMAS = [10, 3, 1], [0.05, 0.5]
 
 
 def assert_same_scores(ours, theirs):

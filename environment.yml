@@ -1,0 +1,28 @@
+name: qpsvm
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - chardet>=7.8
+  - clarabel>=0.11
+  - cloudpickle>=3.0
+  - cvxopt>=1.3
+  - cvxpy>=1.6
+  - jinja2>=3.1
+  - loky>=3.5
+  - matplotlib-base>=3.8
+  - numba>=0.61
+  - numpy>=2.0
+  - osqp>=1.0
+  - pandas>=2.2
+  - psutil>=5.9
+  - pyarrow>=16
+  - python-calamine>=0.12
+  - rich>=13
+  - scikit-learn>=1.6
+  - scipy>=1.13
+  - threadpoolctl>=3.5
+  - typer>=0.27.3
+  - pip
+  - pip:
+      - --editable .
