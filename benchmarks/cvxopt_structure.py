@@ -1,18 +1,18 @@
-"""The cvxopt backend against the dense textbook call. Run: python benchmarks/cvxopt_structure.py"""
+"""The cvxopt backend against the dense textbook call."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import cvxopt
 import numpy as np
-from cvxopt import matrix, solvers
-from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import pairwise_kernels
 
-import qpsvm
+from benchmarks import sets, solvers
+from benchmarks.suite import Row, Suite, Target, shape
+from benchmarks.timing import timed
 
-TARGETS = {"rbf": 4, "linear": 100}
+SPEED_UPS = {"rbf": 4, "linear": 100}
 
 
 def textbook(X: Any, y: Any, kernel: str) -> Any:
@@ -20,46 +20,23 @@ def textbook(X: Any, y: Any, kernel: str) -> Any:
     n = len(y)
     P = np.outer(y, y) * pairwise_kernels(X, metric=kernel)
     G, h = np.vstack([-np.eye(n), np.eye(n)]), np.r_[np.zeros(n), np.ones(n)]
-    arguments = map(matrix, (P, -np.ones(n), G, h, y[None, :], np.zeros(1)))
-    return np.ravel(solvers.qp(*arguments, options={"show_progress": False})["x"])
+    arguments = map(cvxopt.matrix, (P, -np.ones(n), G, h, y[None, :], np.zeros(1)))
+    return np.ravel(cvxopt.solvers.qp(*arguments, options={"show_progress": False})["x"])
 
 
-def ours(X: Any, y: Any, kernel: str) -> Any:
-    return qpsvm.solve(qpsvm.Problem(X, y, kernel=kernel, gamma="auto"), backend="cvxopt")
+def measure(n: int) -> Iterator[Row]:
+    X, y = sets.overlapping(n)
+    for kernel in SPEED_UPS:
+        ours, solution = solvers.ours(X, y, "cvxopt", kernel=kernel, gamma="auto")
+        theirs = solvers.judged(solution.problem, *timed(partial(textbook, X, y, kernel)))
+        row = {"kernel": kernel, "size": shape(X), "qpsvm": ours, "textbook": theirs}
+        yield row | {"speed-up": ours.against([theirs])}
 
 
-def timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    began = time.perf_counter()
-    result = call()
-    return time.perf_counter() - began, result
-
-
-def run(sizes: tuple[int, ...] = (1500, 2000)) -> list[dict[str, Any]]:
-    rows = []
-    for n in sizes:
-        X, labels = make_classification(n, 10, n_informative=6, flip_y=0.05, random_state=0)
-        y = 2.0 * labels - 1
-        for kernel, target in TARGETS.items():
-            ours(X, y, kernel)  # imports and compiles
-            runs = [timed(partial(ours, X, y, kernel)) for _ in range(3)]
-            seconds, solution = min(runs, key=lambda pair: pair[0])
-            slow, alpha = timed(partial(textbook, X, y, kernel))
-            rows.append(
-                {
-                    "kernel": kernel,
-                    "n": n,
-                    "textbook_seconds": slow,
-                    "textbook_gap": qpsvm.verify(solution.problem, alpha).relative_gap,
-                    "seconds": seconds,
-                    "gap": solution.certificate.relative_gap,
-                    "speedup": slow / seconds,
-                    "target": target,
-                }
-            )
-    return rows
-
-
-if __name__ == "__main__":
-    import pandas as pd
-
-    print(pd.DataFrame(run()).to_string(index=False))
+SUITE = Suite(
+    lambda: {str(n): partial(measure, n) for n in (1500, 2000)},
+    [
+        Target(f"Speed-up, {kernel}", "speed-up", least=least, where={"kernel": kernel})
+        for kernel, least in SPEED_UPS.items()
+    ],
+)

@@ -1,10 +1,9 @@
 """`read_data` against the bare library call, on a9a and on a CSV of a million rows."""
 
 import lzma
-import os
 import tempfile
-import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,39 +12,41 @@ import pyarrow as pa
 import pyarrow.csv
 from sklearn.datasets import load_svmlight_file
 
-from qpsvm.data.reading import read_data
+import qpsvm
+from benchmarks import sets
+from benchmarks.suite import Cases, Row, Suite, seconds_cells
+from benchmarks.timing import timed
 
-REPEATS = 3
 
-
-def run() -> list[dict]:
-    """The best of a few warm runs. a9a is measured when QPSVM_DATA names its folder."""
-    rows = []
+def measure(
+    name: str, write: Callable[[Path], object], bare: Callable[[Path], object]
+) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        if "QPSVM_DATA" in os.environ:
-            a9a = Path(folder, "a9a")
-            a9a.write_bytes(lzma.decompress(Path(os.environ["QPSVM_DATA"], "a9a.xz").read_bytes()))
-            rows.append(_measure("a9a", a9a, load_svmlight_file))
-        table = Path(folder, "million.csv")
-        _write_table(table)
-        rows.append(_measure("CSV, 1,000,000 x 11", table, pd.read_csv))
-    return rows
+        path = Path(folder, "data")
+        write(path)
+        readers = {"qpsvm": qpsvm.read_data, "library": bare}
+        seconds = {who: timed(partial(read, path))[0] for who, read in readers.items()}
+    yield {"file": name, "library call": f"`{bare.__name__}`"} | seconds_cells(seconds)
 
 
-def _write_table(path: Path, n: int = 1_000_000) -> None:
+def write_table(path: Path, n: int = 1_000_000) -> None:
     rng = np.random.default_rng(0)
     columns = {f"x{j}": rng.normal(size=n).round(6) for j in range(1, 11)}
     table = pa.table({**columns, "label": rng.choice(["yes", "no"], n)})
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
-def _measure(name: str, path: Path, bare: Callable[[Path], object]) -> dict:
-    ours = min(timeit.repeat(lambda: read_data(path), number=1, repeat=REPEATS))
-    theirs = min(timeit.repeat(lambda: bare(path), number=1, repeat=REPEATS))
-    return {
-        "file": name,
-        "library call": bare.__name__,
-        "library (s)": theirs,
-        "read_data (s)": ours,
-        "ratio": ours / theirs,
-    }
+def write_a9a(path: Path) -> None:
+    source = sets.file("a9a")
+    with (lzma.open if source.suffix == ".xz" else open)(source, "rb") as file:
+        path.write_bytes(file.read())
+
+
+def cases() -> Cases:
+    chosen = {"csv": partial(measure, "CSV, 1,000,000 x 11", write_table, pd.read_csv)}
+    if sets.folder():
+        chosen["a9a"] = partial(measure, "a9a", write_a9a, load_svmlight_file)
+    return chosen
+
+
+SUITE = Suite(cases)

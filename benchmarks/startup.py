@@ -4,13 +4,18 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from sklearn.datasets import dump_svmlight_file, make_classification
+from sklearn.datasets import dump_svmlight_file
 
-REPEATS = 3
-FIRST_SOLVE_TARGET = 10.0  # seconds
+from benchmarks import sets
+from benchmarks.suite import Row, Suite, Target
+from benchmarks.timing import once, timed
+
+IMPORT, HELP, TRAIN = "`import qpsvm`", "`qpsvm --help`", "`qpsvm train`"
+FIRST = "first `qpsvm train`"
 SCRIPT = """
 import pickle, sys
 from sklearn.datasets import load_svmlight_file
@@ -21,55 +26,57 @@ with open(sys.argv[2], "wb") as file:
 """
 
 
-def run() -> list[dict]:
-    """Without QPSVM_DATA, generated data of heart_scale's shape stand in for it."""
+def warm() -> Iterator[Row]:
+    importing = _seconds("-c", "import sklearn.svm")
+    yield _row(IMPORT, _seconds("-c", "import qpsvm"), importing)
+    yield _row(HELP, _seconds("-m", "qpsvm", "--help"), importing)
     with tempfile.TemporaryDirectory() as folder:
-        return [*warm(Path(folder)), *(cold(Path(folder), kernel) for kernel in ("rbf", "linear"))]
+        files = _files(Path(folder))
+        _python("-m", "qpsvm", "train", *files)  # compiles
+        yield _row(TRAIN, _seconds("-m", "qpsvm", "train", *files), _seconds("-c", SCRIPT, *files))
 
 
-def warm(folder: Path) -> list[dict]:
-    """The best of a few runs, once everything is compiled."""
-    data = _data(folder)
-    importing = _best("-c", "import sklearn.svm")
-    script = _best("-c", SCRIPT, data, folder / "model.pickle")
-    training = _best("-m", "qpsvm", "train", data, folder / "model")
-    return [
-        _row("import qpsvm", _best("-c", "import qpsvm"), importing / 2, importing),
-        _row("qpsvm --help", _best("-m", "qpsvm", "--help"), importing / 2, importing),
-        _row(f"qpsvm train {data.name}", training, 2 * script, script),
-    ]
-
-
-def cold(folder: Path, kernel: str) -> dict:
+def cold() -> Iterator[Row]:
     """One whole `qpsvm train`, with no compiled code to load."""
-    command = ("-m", "qpsvm", "train", _data(folder), folder / "model", "--kernel", kernel)
-    seconds = _seconds(*command, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))
-    return _row(f"first qpsvm train, {kernel}", seconds, FIRST_SOLVE_TARGET, float("nan"))
+    for kernel in ("rbf", "linear"):
+        with tempfile.TemporaryDirectory() as folder:
+            command = ("-m", "qpsvm", "train", *_files(Path(folder)), "--kernel", kernel)
+            seconds, _ = once(partial(_python, *command, NUMBA_CACHE_DIR=folder))
+        yield {"command": f"{FIRST}, {kernel}", "qpsvm (s)": seconds}
 
 
-def _data(folder: Path) -> Path:
-    if "QPSVM_DATA" in os.environ:
-        return Path(os.environ["QPSVM_DATA"], "heart_scale")
-    path = folder / "generated"
-    dump_svmlight_file(*make_classification(270, 13, random_state=0), str(path), zero_based=False)
-    return path
+def _files(folder: Path) -> tuple[Path, Path]:
+    """The data and the model. Without QPSVM_DATA, data of heart_scale's shape stand in for it."""
+    if sets.folder():
+        return sets.file("heart_scale"), folder / "model"
+    dump_svmlight_file(*sets.overlapping(270, 13), str(folder / "data"), zero_based=False)
+    return folder / "data", folder / "model"
 
 
-def _best(*arguments: str | Path) -> float:
-    return min(_seconds(*arguments) for _ in range(REPEATS))
+def _seconds(*arguments: str | Path) -> float:
+    return timed(partial(_python, *arguments))[0]
 
 
-def _seconds(*arguments: str | Path, **variables: str) -> float:
-    began, environment = time.perf_counter(), os.environ | variables
+def _python(*arguments: str | Path, **variables: str) -> None:
+    environment = os.environ | variables
     subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
-    return time.perf_counter() - began
 
 
-def _row(command: str, seconds: float, target: float, theirs: float) -> dict:
-    return {
-        "command": command,
-        "qpsvm (s)": seconds,
-        "scikit-learn (s)": theirs,
-        "target (s)": target,
-        "met": seconds <= target,
-    }
+def _row(command: str, ours: float, theirs: float) -> Row:
+    row = {"command": command, "qpsvm (s)": ours, "scikit-learn (s)": theirs}
+    return row | {"ratio": ours / theirs}
+
+
+SUITE = Suite(
+    lambda: {"warm": warm, "cold": cold},
+    [
+        *(
+            Target(f"Ratio of {command}", "ratio", most=most, where={"command": command})
+            for command, most in {IMPORT: 0.5, HELP: 0.5, TRAIN: 2}.items()
+        ),
+        *(
+            Target(f"Seconds of the {command}", "qpsvm (s)", most=10, where={"command": command})
+            for command in (f"{FIRST}, rbf", f"{FIRST}, linear")
+        ),
+    ],
+)

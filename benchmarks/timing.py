@@ -1,0 +1,34 @@
+"""The one rule by which everything is timed."""
+
+import gc
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from numba.core import event
+
+Result = TypeVar("Result")
+
+REPEATS = 3
+SHORT = 2.0  # seconds; a longer run is not repeated
+SETTLE = 0.25  # seconds; idle BLAS, OpenMP and TBB threads spin for up to 0.2
+
+
+def timed(call: Callable[[], Result], number: int = 1) -> tuple[float, Result]:
+    """The seconds that a call takes, and its result. A run is the mean of `number` calls."""
+    gc.collect()
+    time.sleep(SETTLE)
+    with event.install_recorder("numba:compiler_lock") as compiling:
+        seconds, result = once(call, number)
+    if compiling.buffer:  # it compiled or loaded code, so that run was the warm-up
+        seconds, result = once(call, number)
+    if seconds * number < SHORT:
+        seconds = min(seconds, *(once(call, number)[0] for _ in range(REPEATS - 1)))
+    return seconds, result
+
+
+def once(call: Callable[[], Result], number: int = 1) -> tuple[float, Result]:
+    began = time.perf_counter()
+    for _ in range(number):
+        result = call()
+    return (time.perf_counter() - began) / number, result
