@@ -3,7 +3,6 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.11
-  - chardet>=7.8
   - clarabel>=0.11
   - cloudpickle>=3.0
   - cvxopt>=1.3
@@ -17,7 +16,6 @@ dependencies:
   - pandas>=2.2
   - psutil>=5.9
   - pyarrow>=16
-  - python-calamine>=0.12
   - rich>=13
   - scikit-learn>=1.6
   - scipy>=1.13
@@ -25,4 +23,4 @@ dependencies:
   - typer>=0.27.3
   - pip
   - pip:
-      - --editable .
+      - --editable .  # also brings the two readers that conda-forge lacks: chardet 7 and calamine

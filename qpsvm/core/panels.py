@@ -51,7 +51,7 @@ def _apply(formula: Formula, values: Any) -> Any:
     """Kernel values from lanes of inner products or distances."""
     kind, gamma, coef0, degree = formula
     if kind in (RBF, LAPLACIAN):
-        return exp_minus(values * gamma)
+        return exp_minus(distance(0, values * gamma))  # cancellation can leave it below zero
     base = values * gamma + coef0
     if kind == SIGMOID:
         return 1 - 2 / (1 + exp_minus(-2 * smaller(base, 20.0)))  # tanh
