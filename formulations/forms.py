@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from qpsvm.core.arrays import Floats, Matrix, dense
+from qpsvm.core.caching import cached_property
 from qpsvm.core.exchange import Answer
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """The rows that have weight, as vectors in feature space, and the way back to the user's terms."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from qpsvm.core.arrays import ROUNDOFF, Floats, Matrix
+from qpsvm.core.caching import cached_property
 from qpsvm.core.exchange import Answer, Skipped
 from qpsvm.core.problem import Problem
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from qpsvm.core.arrays import Floats, Indices, Matrix
+from qpsvm.core.caching import cached_property
 from qpsvm.core.points import Points, compressed, points_of, sample_of, share_filled
 
 FAR = 100  # a column is far from the origin when its middle is this many times its spread

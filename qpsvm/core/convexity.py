@@ -1,5 +1,6 @@
 """Is it a kernel? The dual is convex only if the Gram matrix is, on sum(alpha * y) = 0."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,9 @@ from qpsvm.core.kernels import make_kernel
 from qpsvm.core.threads import parallel_map
 
 CHECK_LIMIT = 10_000  # rows; the check is cubic
-DOUBLE, SINGLE = (16 * float(np.finfo(real).eps) for real in (np.float64, np.float32))
+# Relative errors in a Gram matrix: plain rounding, what cancellation in the making of it can
+# leave, and float32's rounding.
+ROUNDING, CANCELLED, SINGLE = 2.0**-48, 1e-10, 2.0**-19
 
 
 @dataclass(frozen=True)
@@ -22,13 +25,12 @@ class KernelCheck:
     """What `check_kernel` found.
 
     `least_eigenvalue` is the least value of c'Kc over unit vectors c that sum to zero, and
-    `witness` is such a c where the value is below `-tolerance`, the level of rounding.
+    `witness` is such a c if the value is more negative than rounding explains.
     """
 
     symmetric: bool
     asymmetry: float
     least_eigenvalue: float
-    tolerance: float
     witness: Floats | None
 
     @property
@@ -46,18 +48,13 @@ def check_kernel(
     X = inputs.matrix(X)
     refuse_past_limit(X.shape[0])
     settled = make_kernel(kernel, gamma, degree, coef0, X)
-    K = _square(X) if settled.name == "precomputed" else gram_of(settled, X).block()
-    largest, asymmetry = _extremes(K)
-    rounding = _precision(K) * largest
-    least, vector = _least_eigenpair((K + K.T) / 2)
-    tolerance = len(K) * rounding
-    return KernelCheck(
-        asymmetry <= 16 * rounding,
-        asymmetry,
-        least,
-        tolerance,
-        vector if least < -tolerance else None,
-    )
+    with np.errstate(all="ignore"):  # `_extremes` reports an overflow
+        K = _square(X) if settled.name == "precomputed" else gram_of(settled, X).block()
+    (largest, asymmetry), precision = _extremes(K), _precision(K)
+    K = (K + K.T) / 2
+    least, vector = _least_eigenpair(K)
+    witness = None if _is_semidefinite(K, precision) else vector
+    return KernelCheck(asymmetry <= 16 * precision * largest, asymmetry, least, witness)
 
 
 def repair_kernel(K: Any, method: str = "clip") -> Floats:
@@ -86,43 +83,54 @@ def stored_gram(matrix: Any, rows: Indices, assume_psd: bool) -> tuple[StoredGra
     """The Gram matrix to solve with, checked on `rows`, and the delta added to its diagonal."""
     K = _square(matrix)
     largest, asymmetry = _extremes(K)
-    if asymmetry > 16 * DOUBLE * largest:
+    given = K
+    if asymmetry > 16 * ROUNDING * largest:
         if asymmetry > 16 * _precision(K) * largest:
             i, j = np.unravel_index(np.abs(K - K.T).argmax(), K.shape)
             raise ValueError(
                 f"The Gram matrix is not symmetric: K[{i}, {j}] is {K[i, j]:.17g} but "
                 f"K[{j}, {i}] is {K[j, i]:.17g}. If that is noise, pass (K + K.T) / 2."
             )
-        given, K, asymmetry = K, (K + K.T) / 2, 0.0
-    else:
-        given = K
-    delta = 0.0 if assume_psd else _needed_shift(K, rows, largest, _precision(given))
-    if delta:
-        K = K.copy()
-        K[np.diag_indices_from(K)] += delta
-    return StoredGram(K, largest + delta, asymmetry / 2), delta
+        K, asymmetry = (K + K.T) / 2, 0.0
+    sizes, delta = np.full(len(K), math.sqrt(largest)), 0.0
+    if not assume_psd:
+        weighted = K if len(rows) == len(K) else K[np.ix_(rows, rows)]
+        if not _is_semidefinite(weighted, ROUNDING):
+            delta = _needed_shift(weighted, rows, _precision(given))
+            K = K.copy()
+            K[np.diag_indices_from(K)] += delta
+        sizes[rows] = np.sqrt(_row_sizes(weighted) + delta)
+    return StoredGram(K, sizes, asymmetry / 2), delta
 
 
-def _needed_shift(K: Floats, rows: Indices, largest: float, precision: float) -> float:
+def _row_sizes(K: Floats) -> Floats:
+    return np.maximum(K.max(axis=1), -K.min(axis=1))
+
+
+def _is_semidefinite(K: Floats, precision: float) -> bool:
+    """Whether K is so on sum(c) = 0, but for errors of this size relative to each row's own."""
     from scipy.linalg.lapack import dpotrf
 
-    K = K if len(rows) == len(K) else K[np.ix_(rows, rows)]
-    rounding = len(K) * largest * DOUBLE
-    trial = _doubly_centred(K)
-    trial[np.diag_indices_from(trial)] += rounding
-    if largest == 0 or dpotrf(trial.T, overwrite_a=True, clean=False)[1] == 0:
-        return 0.0
+    sizes = _row_sizes(K)
+    origin = sizes.argmin()  # seen from one of its points, such a kernel is semidefinite everywhere
+    trial = K - K[origin]
+    trial -= trial[:, [origin]]
+    trial[np.diag_indices_from(K)] += 8 * math.sqrt(len(K)) * precision * sizes + 1e-300
+    return bool(dpotrf(trial.T, overwrite_a=True, clean=False)[1] == 0)
+
+
+def _needed_shift(K: Floats, rows: Indices, precision: float) -> float:
     least, witness = _least_eigenpair(K)
-    if least < -len(K) * largest * precision - rounding:
+    if not _is_semidefinite(K, precision):
         blamed = np.sort(rows[np.argsort(-np.abs(witness))[:2]]).tolist()
         raise ValueError(
             f"The Gram matrix is not positive semidefinite: its least eigenvalue on the feasible "
-            f"set is {least:.3g}, where rounding explains {-len(K) * largest * precision:.1g} "
-            f"(rows {blamed} count most). The dual is not convex, so no answer could be "
-            "certified. Choose another kernel, or clip or shift the spectrum with "
-            'qpsvm.repair_kernel(K, "clip") and pass that as a precomputed kernel.'
+            f"set is {least:.3g}, more than rounding explains (rows {blamed} count most). The dual "
+            "is not convex, so no answer could be certified. Choose another kernel, or clip or "
+            'shift the spectrum with qpsvm.repair_kernel(K, "clip") and pass that as a '
+            "precomputed kernel."
         )
-    return max(0.0, -least) + rounding
+    return max(0.0, -least) + len(K) * ROUNDING * float(_row_sizes(K).max())
 
 
 def _doubly_centred(K: Floats) -> Floats:
@@ -142,9 +150,15 @@ def _least_eigenpair(K: Floats) -> tuple[float, Floats]:
 
 
 def _precision(K: Floats) -> float:
-    """The relative error of K's entries: that of float32 if it could have held them."""
+    """The relative error to expect in K: float32's, if its entries look rounded to that."""
     with np.errstate(over="ignore"):
-        return SINGLE if all((row == row.astype(np.float32)).all() for row in K) else DOUBLE
+        single = all((row == row.astype(np.float32)).all() for row in K)
+    return SINGLE if single and not is_exact(K, 2**24) else CANCELLED
+
+
+def is_exact(K: Floats, limit: float = 2**53) -> bool:
+    """Whether K holds whole numbers too small to have been rounded."""
+    return all((row == np.rint(row)).all() and np.abs(row).max() < limit for row in K)
 
 
 def _square(matrix: Any) -> Floats:

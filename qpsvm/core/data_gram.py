@@ -1,12 +1,11 @@
 """The Gram matrix of a built-in kernel, made from the data in the way that suits its shape."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy import sparse
 
 from qpsvm.core import panels
 from qpsvm.core.arrays import Floats, Indices, Matrix, dense, narrowed, used_columns
+from qpsvm.core.caching import cached_property
 from qpsvm.core.centring import centred
 from qpsvm.core.gram import CallableGram, Gram, tiles
 from qpsvm.core.kernels import NAMES, Kernel

@@ -1,35 +1,41 @@
 """Finding rows that are equal, so that each is worked on once."""
 
+from typing import Any
+
 import numpy as np
 
 from qpsvm.core.arrays import Floats, Indices
-from qpsvm.core.compiled import compiled, internal, reordered
-from qpsvm.core.points import Points, row_dot
+from qpsvm.core.compiled import compiled, internal
+from qpsvm.core.points import Points
 
 
 def first_equal_rows(points: Points) -> Indices:
     """For each row, the number of the first row that equals it."""
-    direction = np.random.default_rng(0).random(points.width) + 0.5
     table = np.full(1 << (2 * len(points.dense)).bit_length(), -1, np.int32)
-    keys, first = np.empty(len(points.dense)), np.arange(len(points.dense))
-    _project(points, direction, keys)
-    _look_up(points, keys.view(np.uint64), table, first)
+    keys, first = np.empty(len(points.dense), np.uint64), np.arange(len(points.dense))
+    _look_up(points, keys, table, first)
     return first
 
 
-@reordered
-def _project(points: Points, direction: Floats, keys: Floats) -> None:
-    for i in range(len(keys)):
-        keys[i] = row_dot(points, i, direction)
+@internal
+def _scrambled(column: Any, value: float) -> Any:
+    bits = np.float64(value + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
+    bits = (bits ^ (bits >> np.uint64(32))) + np.uint64(column) * np.uint64(0x9E3779B97F4A7C15)
+    bits *= np.uint64(0xD6E8FEB86659FD93)
+    return bits ^ (bits >> np.uint64(32))
 
 
 @compiled
-def _look_up(points: Points, keys: Indices, table: Indices, first: Indices) -> None:
+def _look_up(points: Points, keys: Floats, table: Indices, first: Indices) -> None:
     for i in range(len(keys)):
-        mixed = (keys[i] ^ (keys[i] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        home = np.int64(mixed >> np.uint64(32))
-        for probe in range(64):  # rows that differ below rounding share a key: never go quadratic
-            slot = (home + probe) & (len(table) - 1)
+        key = np.uint64(0)
+        for k in range(points.dense.shape[1]):
+            key += _scrambled(k, points.dense[i, k])
+        for place in range(points.starts[i], points.starts[i + 1]):
+            key += _scrambled(points.indices[place], points.values[place])
+        keys[i] = key
+        for probe in range(len(table)):
+            slot = (np.int64(key >> np.uint64(8)) + probe) & (len(table) - 1)
             if table[slot] < 0:
                 table[slot] = i
                 break

@@ -1,13 +1,13 @@
 """A Gram matrix that is never held whole: it gives blocks, and weighted sums of its rows."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from qpsvm.core import inputs
 from qpsvm.core.arrays import Floats, Indices, Matrix, dense, read_only
+from qpsvm.core.caching import cached_property
 from qpsvm.core.compiled import compiled
 from qpsvm.core.kernels import Kernel
 from qpsvm.core.summation import add_rows
@@ -124,13 +124,16 @@ def gather(
 
 
 class StoredGram(Gram):
-    """A matrix in memory, whose entries are at most `largest` and trusted to within `doubt`."""
+    """A matrix in memory, with |K[i, j]| <= sizes[i] sizes[j], and symmetric to within `doubt`."""
 
     nanoseconds = 2.0
 
-    def __init__(self, K: Floats, largest: float, doubt: float = 0.0, real: Any = np.float64):
-        self.K, self.largest, self.doubt, self.real = read_only(K), largest, doubt, real
+    def __init__(self, K: Floats, sizes: Floats, doubt: float = 0.0, real: Any = np.float64):
+        self.K, self.sizes, self.doubt, self.real = read_only(K), sizes, doubt, real
         self.size = len(K)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StoredGram, (self.K, self.sizes, self.doubt, self.real)
 
     def write(
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
@@ -140,9 +143,9 @@ class StoredGram(Gram):
     def extended(self, rows: Indices, columns: Indices) -> Floats:
         return self.block(rows, columns).astype(np.longdouble)
 
-    @cached_property
+    @property
     def magnitudes(self) -> Floats:
-        return np.full(self.size, np.sqrt(self.largest))
+        return self.sizes
 
     @cached_property
     def roundoffs(self) -> Floats:
@@ -150,8 +153,8 @@ class StoredGram(Gram):
 
     @cached_property
     def single(self) -> Gram:
-        fits = 1e-12 < self.largest < 1e12
-        return StoredGram(self.K, self.largest, self.doubt, np.float32) if fits else self
+        fits = 1e-6 < self.sizes.max() < 1e6
+        return StoredGram(self.K, self.sizes, self.doubt, np.float32) if fits else self
 
     def sums(self, weights: Floats, rows: Indices, columns: Indices) -> Floats:
         if weights.ndim > 1 or 8 * len(columns) < self.size:

@@ -41,10 +41,12 @@ def positive(value: Any, name: str, *, infinite: bool = False) -> float:
 def _doubles(values: Any, name: str) -> Floats:
     try:
         array = np.asarray(values)
+        if isinstance(values, np.ma.MaskedArray):
+            array = np.where(np.ma.getmaskarray(values), np.nan, array)
         if array.dtype.kind in "cmM":
             raise TypeError(f"its type is {array.dtype}")
         return np.asarray(array, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must hold real numbers: {_blame(values) or error}.") from error
 
 
@@ -54,7 +56,7 @@ def _blame(values: Any) -> str | None:
     for row, column in np.ndindex(cells.shape) if cells.ndim == 2 else ():
         try:
             float(cells[row, column])
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             return f"row {row}, column {_column(values, column)} is {cells[row, column]!r}"
     return None
 
@@ -99,9 +101,10 @@ def _csr(X: Any, name: str) -> sparse.csr_array:
     if X.dtype.kind == "c":
         raise ValueError(f"{name} must hold real numbers: its type is {X.dtype}.")
     clean = sparse.csr_array(X, dtype=np.float64)
-    if not clean.has_canonical_format:
+    if not (clean.has_canonical_format and clean.data.all()):
         clean = clean.copy()
         clean.sum_duplicates()
+        clean.eliminate_zeros()  # so that equal rows are stored alike
     return clean
 
 
@@ -125,8 +128,8 @@ def labels(y: Any, length: int) -> tuple[NDArray[Any], Floats]:
             f"X has {length} rows, so y must have length {length}, but its shape is {array.shape}."
         )
     array = array.ravel()
-    if array.dtype.kind in "fO":
-        for row in _missing(array)[:1]:
+    if array.dtype.kind in "fO" or (array.dtype.kind == "U" and (array == "nan").any()):
+        for row in _missing(array if array.dtype.kind == "f" else np.array(y, object).ravel())[:1]:
             raise ValueError(f"y has a missing label (NaN or None) at row {row}.")
     is_first = array == array[0]
     other = array[is_first.argmin()]

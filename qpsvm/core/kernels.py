@@ -52,7 +52,7 @@ def make_kernel(
         return kernel
     if callable(kernel):
         return Kernel("callable", function=kernel)
-    name = inputs.choice("poly" if kernel == "polynomial" else kernel, NAMES, "kernel")
+    name = inputs.choice("poly" if str(kernel) == "polynomial" else kernel, NAMES, "kernel")
     if not isinstance(degree, Real) or not 0 <= float(degree) <= 1000 or float(degree) % 1:
         raise ValueError(f"degree must be a whole number from 0 to 1000, not {degree!r}.")
     if not isinstance(coef0, Real) or not math.isfinite(coef0):
@@ -65,6 +65,8 @@ def make_kernel(
         return Kernel(name)
     if isinstance(gamma, str):
         variance = _variance(X, weights) if gamma == "scale" else 1.0
+        if variance < 1e-300 and 0 < X.max() - X.min() < 1e-140:
+            raise ValueError('The values of X are too small for gamma="scale". Scale them up.')
         gamma = inputs.positive(1 / (X.shape[1] * variance) if variance else 1.0, 'gamma="scale"')
     return Kernel(name, float(gamma), int(float(degree)), float(coef0))
 

@@ -1,15 +1,14 @@
 """One two-class SVM, checked and ready for any formulation."""
 
-import copy
 import math
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats, Indices, narrowed, read_only
+from qpsvm.core.arrays import Floats, Indices, read_only
+from qpsvm.core.caching import cached_property
 from qpsvm.core.centring import Centred, centred
 from qpsvm.core.convexity import CHECK_LIMIT, refuse_past_limit, stored_gram
 from qpsvm.core.data_gram import gram_of
@@ -69,7 +68,8 @@ class Problem:
         **unknown: Any,
     ) -> None:
         inputs.refuse_unknown(unknown, Problem)
-        precomputed = getattr(kernel, "name", kernel) == "precomputed"
+        precomputed = str(getattr(kernel, "name", kernel)) == "precomputed"
+        self.columns = list(X.columns) if hasattr(X, "columns") and not precomputed else None
         self.X = inputs.matrix(X, check_values=not precomputed)  # `stored_gram` reads it anyway
         self.n: int = self.X.shape[0]
         self.classes, signs = inputs.labels(y, self.n)
@@ -131,7 +131,8 @@ class Problem:
 
         `weights` multiplies each row's weight: zeros hold rows out, as for cross-validation.
         """
-        other = copy.copy(self)
+        other = Problem.__new__(Problem)
+        vars(other).update(vars(self))
         other._set_bounds(C, self.weights * inputs.sample_weights(weights, self.n))
         return other
 
@@ -158,7 +159,12 @@ class Problem:
         """For each row, the first row known to have the same features."""
         if self.kernel.name == "precomputed" or self.delta:
             return np.arange(self.n)
-        return first_equal_rows(points_of(narrowed(self.X)))
+        return first_equal_rows(points_of(self.X))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is quick to work out again."""
+        derived = {"centred", "first_equal"} | ({"gram"} if self.kernel.is_known_psd else set())
+        return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __repr__(self) -> str:
         return f"Problem({self.n} x {self.X.shape[1]}, kernel={self.kernel.name!r}, C={self.C:g})"

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
+from numbers import Integral
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -36,8 +37,8 @@ def _cores() -> int:
 @contextmanager
 def limit_threads(count: int | None) -> Iterator[None]:
     """Use at most `count` threads inside the `with` block. None leaves the limit as it is."""
-    if count is not None and (count < 1 or count != int(count)):
-        raise ValueError(f"The number of threads must be a whole number from 1 up, not {count}.")
+    if count is not None and not (isinstance(count, Integral) and count >= 1):
+        raise ValueError(f"The number of threads must be a whole number from 1 up, not {count!r}.")
     token = _limit.set(int(count) if count else _limit.get())
     try:
         yield

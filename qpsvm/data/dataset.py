@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qpsvm.core.caching import cached_property
 from qpsvm.data.words import count, listing, quote
 
 if TYPE_CHECKING:

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qpsvm.core.caching import cached_property
 from qpsvm.data.categories import Coded
 from qpsvm.data.numbers import is_missing, is_text
 

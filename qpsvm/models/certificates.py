@@ -1,10 +1,10 @@
 """A certificate for one two-class part of a larger model."""
 
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.core.arrays import Indices
+from qpsvm.core.caching import cached_property
 from qpsvm.verifier.certificate import Certificate
 
 if TYPE_CHECKING:

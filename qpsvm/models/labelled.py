@@ -1,7 +1,6 @@
 """Data of any number of classes, and the two-class problems in it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from qpsvm.core import inputs
 from qpsvm.core.arrays import Floats, Indices, Matrix
+from qpsvm.core.caching import cached_property
 from qpsvm.core.kernels import Kernel
 from qpsvm.core.problem import Problem
 

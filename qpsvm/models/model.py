@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import sparse
 
 from qpsvm.core import decision, inputs
 from qpsvm.core.arrays import Floats, Indices, Matrix, dense
+from qpsvm.core.caching import cached_property
 from qpsvm.core.centring import Centred, centred, shifted
 from qpsvm.core.gram import tiles
 from qpsvm.core.kernels import Kernel

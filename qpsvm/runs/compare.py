@@ -4,11 +4,11 @@ import copy
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpsvm.backends.registry import Backend, default_backends, find_backend, names
 from qpsvm.core import inputs
+from qpsvm.core.caching import cached_property
 from qpsvm.core.problem import Problem, expect_problem
 from qpsvm.core.status import Status
 from qpsvm.formulations.names import FORMULATIONS, applies, check_applies

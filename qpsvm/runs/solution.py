@@ -81,6 +81,13 @@ class Solution:
         if self._model is None:
             raise ValueError(f"There is no model, as the status is {self.status}. {self.message}")
         problem, w = self.problem, self.w
+        if (
+            problem.columns is not None
+            and list(getattr(X, "columns", problem.columns)) != problem.columns
+        ):
+            raise ValueError(
+                f"X must have the training data's columns, in order: {problem.columns}."
+            )
         X = decision.new_rows(X, problem.X.shape[1], problem.kernel)
         if w is not None:
             centred = problem.centred

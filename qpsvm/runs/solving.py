@@ -56,6 +56,8 @@ def solve(
     """
     inputs.refuse_unknown(unknown, solve)
     expect_problem(problem)
+    if not isinstance(options, Mapping | None):
+        raise ValueError(f"options must be a dict of the solver's settings, not {options!r}.")
     request = Request(
         formulation,
         inputs.positive(tol, "tol"),

@@ -17,6 +17,7 @@ from qpsvm.core.points import Points, add_row, row_dot
 from qpsvm.core.problem import Problem
 from qpsvm.core.threads import serial_blas
 from qpsvm.solvers.active_set import pivot
+from qpsvm.solvers.damping import Damped, catch_up
 from qpsvm.solvers.dual import Dual, cache_size, survey
 from qpsvm.solvers.linear import LinearState
 from qpsvm.solvers.second_order import descend
@@ -30,7 +31,9 @@ PATIENCE = 50  # rounds in which the gap must halve
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     cache_size(request)
-    state = LinearState(Dual(problem, request, merge=False), "coordinate", w_is_v=True)
+    state = LinearState(Dual(problem, request, merge=False), "coordinate")
+    damped = Damped(state)
+    damped.rejoin()
     seed, slow = np.ones(1, np.uint64), False
     best, idle, refusals = math.inf, 0, 0
     while True:
@@ -42,9 +45,10 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
             if idle > PATIENCE or (refusals := refusals + 1) == 4:
                 return
             state.tighten()
+            damped.rejoin()
         elif request.every_iterate:
             yield state.answer("running")
-        slow = _solve_block(state) if slow else _descend(state, seed)
+        slow = _solve_block(state, damped) if slow else _descend(state, damped, seed)
 
 
 def _violations(state: LinearState) -> Floats:
@@ -52,7 +56,7 @@ def _violations(state: LinearState) -> Floats:
     return np.where(state.distances == 0, np.abs(state.residual - state.b), -state.distances)
 
 
-def _descend(state: LinearState, seed: Any) -> bool:
+def _descend(state: LinearState, damped: Damped, seed: Any) -> bool:
     """Sweep over the variables near the margin, and say whether that was slow."""
     dual, violations = state.dual, _violations(state)
     worst = max(violations.max(), 0)
@@ -60,27 +64,30 @@ def _descend(state: LinearState, seed: Any) -> bool:
     # Sweeps over few variables are cheap beside a look at all, and over very many must be few.
     affordable = int(2e8 / (state.points.entries_per_row + 10))
     budget = min(max(SWEEPS * len(near), len(dual)), affordable)
-    problem = dual.y * (1 + state.clearance), state.squares, dual.lower, dual.upper
-    penalty = PENALTY * state.squares.mean() or 1.0
-    tally = np.array([state.b, dual.c.sum()])
+    problem = dual.y * (1 + state.clearance), damped.squares, dual.lower, dual.upper
+    w, sums, tally = damped.weights(), state.v[damped.columns], np.array([state.b, dual.c.sum()])
+    damping = w[damped.columns], sums, damped.columns, damped.roots
+    penalty, goal = PENALTY * damped.squares.mean() or 1.0, worst * REDUCTION
     steps = _sweeps(
-        state.points,
+        damped.points,
         dual.rows,
         near,
         *problem,
         dual.c,
-        state.v,
+        w,
+        damping,
         tally,
         penalty,
-        worst * REDUCTION,
+        goal,
         budget,
         seed,
     )
+    damped.adopt(w, sums)
     state.b, dual.steps = tally[0], dual.steps + steps
     return bool(steps >= budget and state.value > 0)
 
 
-def _solve_block(state: LinearState) -> bool:
+def _solve_block(state: LinearState, damped: Damped) -> bool:
     """Solve exactly for the variables near the margin or, if they are many, the worst of them.
 
     Single coordinates crawl where rows are nearly parallel, and this settles such rows together.
@@ -94,11 +101,14 @@ def _solve_block(state: LinearState) -> bool:
     room, imbalance = np.minimum(c - lower, upper - c), dual.c.sum()
     if abs(imbalance) < room.sum():
         change = -imbalance * room / room.sum()
-        K = dual.problem.gram.block(dual.rows[block])
+        K = damped.gram.block(dual.rows[block])
         residual, c = state.residual[block] - np.einsum("ij,j", K, change), c + change
         dual.steps += descend(K, residual, c, lower, upper, worst / 100, 10 * len(block))
         dual.steps += pivot(K, residual, c, lower, upper, state.clearance / 2)[0]
+        sums = state.v[damped.columns]
         state.assign(block, c)
+        damped.rejoin()
+        state.w[damped.columns] += damped.roots**2 * (state.v[damped.columns] - sums)
         state.b = survey(residual, c, lower, upper)[2]
     return False
 
@@ -114,6 +124,7 @@ def _sweeps(
     upper: Floats,
     c: Floats,
     w: Floats,
+    damping: Any,
     tally: Floats,
     penalty: float,
     goal: float,
@@ -143,5 +154,6 @@ def _sweeps(
             kept += 1
         count = kept
         b += penalty * imbalance
+        catch_up(w, *damping)
     tally[0], tally[1] = b, imbalance
     return steps

@@ -18,22 +18,21 @@ EXACT = 1e-12  # the relative gap to which small problems are taken
 class LinearState:
     """The model (w, b) beside the multipliers c, with v = sum_i c_i x_i, in centred coordinates."""
 
-    def __init__(self, dual: Dual, name: str, w_is_v: bool = False) -> None:
+    def __init__(self, dual: Dual, name: str) -> None:
         self.dual, self.name, self.points = dual, name, dual.problem.centred.points
         self.squares = row_norms(self.points, True, True)[dual.rows]
         self.careful = len(dual) <= SMALL  # whether to spend time on rounding errors
         self.goal = 0.9 * (min(dual.request.tol, EXACT) if self.careful else dual.request.tol)
         self.clearance = CLEARANCE * self.goal
-        self.v = np.empty(self.points.width)
         self.recombine()
-        self.w, self.b = self.v if w_is_v else self.v.copy(), 0.0
+        self.w, self.b = self.v.copy(), 0.0
         start = dual.request.start
         if start is not None and start.w is not None and start.b is not None:
             self.b = dual.problem.centred.to_centred(start.w, start.b)
-            self.w = self.w if w_is_v else start.w.copy()
+            self.w = start.w.copy()
 
     def recombine(self) -> None:
-        self.v[:] = combine_rows(self.points, self.dual.spread(self.dual.c)).values
+        self.v = combine_rows(self.points, self.dual.spread(self.dual.c)).values
 
     def measure(self) -> float:
         """Bring all residuals up to date, and estimate the relative gap."""

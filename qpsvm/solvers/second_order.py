@@ -80,4 +80,7 @@ def descend(
             residual[k] -= amount * (K[i, k] - K[j, k])
             best = max(best, ranked(residual[k] - no_rise[k] - bottom, order[k], mask))
         i = best & mask
+        for k in range(size if best <= mask else 0):  # the step took them all below `bottom`
+            if residual[k] - no_rise[k] > residual[i] - no_rise[i]:
+                i = k
     return limit

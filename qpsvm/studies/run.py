@@ -5,7 +5,6 @@ import inspect
 import math
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any
 
 import cloudpickle
@@ -14,6 +13,7 @@ from scipy import sparse
 
 from qpsvm.backends.registry import Backend, find_backend, register_backend
 from qpsvm.core.arrays import Floats, Matrix
+from qpsvm.core.caching import cached_property
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
 from qpsvm.reports.environment import installed, machine

@@ -3,12 +3,12 @@
 import html
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qpsvm.core.arrays import Floats, Indices
+from qpsvm.core.caching import cached_property
 from qpsvm.verifier.intercept import best_intercepts
 
 if TYPE_CHECKING:

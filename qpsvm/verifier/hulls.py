@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from qpsvm.core.arrays import ROUNDOFF, Floats, Indices, dense, used_columns
+from qpsvm.core.convexity import is_exact
 from qpsvm.core.problem import Problem
 from qpsvm.verifier.certificate import HullPoint
 from qpsvm.verifier.exact import nonnegative_solution
@@ -14,7 +15,8 @@ from qpsvm.verifier.sums import kernel_sums
 
 NEARLY = 1e-3  # how close, relative to the data's size, the two hull points must come to be tried
 EXACT_WORK = 20_000  # rows x features x the smaller of the two, up to which the proof is exact
-FEATURE_LIMIT = 2000
+NNLS_WORK = 1e9
+FEATURE_LIMIT, GRAM_FEATURES = 2000, 300
 CELL_LIMIT = 2e7
 
 
@@ -36,11 +38,13 @@ def find_hull_point(problem: Problem, alpha: Floats, claimed: bool) -> HullPoint
         return None
     rows = np.argsort(-alpha, kind="stable")[: np.count_nonzero(alpha)]
     width = _feature_count(problem, rows)
-    if width is not None and len(rows) * width * min(len(rows), width) <= EXACT_WORK:
-        weights, margin_bound = _exact_weights(problem, rows), 0.0
+    size = len(rows) if width is None else width
+    small = len(rows) * size * min(len(rows), size) <= EXACT_WORK
+    if small and (width is not None or is_exact(problem.gram.block(rows))):
+        weights, margin_bound = _exact_weights(problem, rows, width), 0.0
     else:
         rows = rows[: max(2, int(CELL_LIMIT // min(width or math.inf, FEATURE_LIMIT)))]
-        weights, margin_bound = _rounded_weights(problem, rows, width), None
+        weights, margin_bound = _rounded_weights(problem, rows, width, alpha[rows]), None
     if weights is None:
         return None
     order = np.argsort(rows[weights > 0])
@@ -101,34 +105,64 @@ def _equations(features: Floats, y: Floats) -> tuple[Floats, Floats]:
     return A, np.append(np.zeros(len(A) - 2, int), [1, 1])
 
 
-def _exact_weights(problem: Problem, rows: Indices) -> Floats | None:
-    X = np.vectorize(Fraction, otypes=[object])(used_columns(problem.X[rows]))
-    return nonnegative_solution(*_equations(_features(problem, X), problem.y[rows].astype(int)))
+def _exact_weights(problem: Problem, rows: Indices, width: int | None) -> Floats | None:
+    rational = np.vectorize(Fraction, otypes=[object])
+    if width is None:
+        features = rational(problem.gram.block(rows))
+    else:
+        features = _features(problem, rational(used_columns(problem.X[rows])))
+    return nonnegative_solution(*_equations(features, problem.y[rows].astype(int)))
 
 
-def _rounded_weights(problem: Problem, rows: Indices, width: int | None) -> Floats | None:
+def _rounded_weights(
+    problem: Problem, rows: Indices, width: int | None, alpha: Floats
+) -> Floats | None:
     """Weights that satisfy each equation to within the rounding of its own terms."""
-    from scipy.optimize import nnls
-
     if width is None:  # the values against some of the rows serve as features
-        features = problem.gram.block(rows, rows[:FEATURE_LIMIT])
+        features = problem.gram.block(rows, rows[:GRAM_FEATURES])
     else:
         features = _features(problem, used_columns(problem.X[rows]))
     A, target = _equations(features, problem.y[rows])
     scales = np.abs(A).max(axis=1)
     A, target = A[scales > 0] / scales[scales > 0, None], target[scales > 0]
+    few = width is None or A.size * min(A.shape) <= NNLS_WORK
+    weights = _few_weights(A, target) if few else _corrected_weights(A, target, alpha)
+    used = np.flatnonzero(weights > 0)
+    sizes = np.abs(A[:, used]).max(axis=1, initial=0)
+    if not (np.abs(A @ weights - target) <= 64 * ROUNDOFF * math.sqrt(len(used)) * sizes).all():
+        return None
+    return weights if width is not None or _is_clear(problem, rows[used], weights[used]) else None
+
+
+def _few_weights(A: Floats, target: Floats) -> Floats:
+    from scipy.optimize import nnls
+
     try:
         weights = nnls(A, target, maxiter=10 * max(A.shape))[0]
     except RuntimeError:  # it cycled, which proves nothing
-        return None
-    weights[weights < 64 * ROUNDOFF] = 0
-    used = np.flatnonzero(weights)
-    sizes = np.abs(A[:, used]).max(axis=1, initial=0)
-    if (np.abs(A @ weights - target) > 64 * ROUNDOFF * math.sqrt(len(used)) * sizes).any():
-        return None
-    if len(rows) > FEATURE_LIMIT and width is None:  # the other rows must agree too
-        c = np.zeros(problem.n)
-        c[rows] = weights * problem.y[rows]
-        values, errors = kernel_sums(problem, c)
-        return weights if (np.abs(values) <= 16 * errors).all() else None
+        return np.zeros(A.shape[1])
+    return np.where(weights > 64 * ROUNDOFF, weights, 0)
+
+
+def _corrected_weights(A: Floats, target: Floats, alpha: Floats) -> Floats:
+    """alpha with the least relative change that solves the equations: quicker, but on more rows."""
+    weights = 2 * alpha / alpha.sum()
+    normal = (A * weights) @ A.T
+    normal[np.diag_indices_from(normal)] *= 1 + 1e-12  # equations may repeat each other
+    for _ in range(3):
+        weights = np.maximum(0, weights * (1 + np.linalg.solve(normal, target - A @ weights) @ A))
     return weights
+
+
+def _is_clear(problem: Problem, rows: Indices, weights: Floats) -> bool:
+    """Whether a Gram matrix shows these rows to be dependent, and not just nearly so.
+
+    Eigenvalues that fade into the rounding, as an RBF kernel's do, leave doubles unable to tell.
+    """
+    c = np.zeros(problem.n)
+    c[rows] = weights * problem.y[rows]
+    values, errors = kernel_sums(problem, c)
+    spectrum = np.linalg.eigvalsh(problem.gram.block(rows))
+    relative = np.abs(spectrum) / (np.abs(spectrum).max() or 1)
+    fading = ((relative > 1e-14) & (relative < 1e-9)).any()
+    return not fading and bool((np.abs(values) <= 256 * errors)[problem.rows].all())

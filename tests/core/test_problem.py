@@ -67,6 +67,11 @@ def test_the_larger_label_is_positive(low, high):
         ({"y": [1, 2, 3]}, "3 classes"),
         ({"y": [1, -1]}, "length 3"),
         ({"y": ["a", None, "b"]}, "missing label .* row 1"),
+        ({"y": ["a", np.nan, "a"]}, "missing label .* row 1"),
+        ({"X": np.ma.masked_equal(X3, 4)}, "NaN at row 1, column 0"),
+        ({"X": [[10**400], [1], [2]]}, "real numbers"),
+        ({"X": np.multiply(X3, 1e-170), "kernel": "rbf"}, "too small"),
+        ({"kernel": np.eye(3)}, "Unknown kernel"),
         ({"C": 0}, "C must be a positive"),
         ({"C": math.nan}, "C must be a positive"),
         ({"kernel": "rfb"}, "Did you mean 'rbf'"),
@@ -190,3 +195,31 @@ def test_the_check_has_a_limit_that_can_be_assumed_away(monkeypatch):
         Problem(np.eye(3), Y3, kernel="precomputed")
     solution = solve(Problem(np.eye(3), Y3, kernel="precomputed", assume_psd=True))
     assert solution.certificate.convexity == "assumed"
+
+
+def test_rounding_is_judged_by_each_rows_own_size(overlap):
+    assert not qpsvm.check_kernel([[1e6, 0, 0], [0, 1, 3], [0, 3, 1]])
+    X, y = overlap(300, 5)
+    weights = np.arange(300) > 0
+    for K, is_kernel in ((np.tanh(0.2 * X @ X.T), False), (X @ X.T, True)):
+        K[0, 0] = 1e14
+        if is_kernel:
+            problem = Problem(K, y, kernel="precomputed", sample_weight=weights)
+            assert solve(problem).status == "optimal"
+        else:
+            with pytest.raises(ValueError, match="not positive semidefinite"):
+                Problem(K, y, kernel="precomputed", sample_weight=weights)
+
+
+def test_a_gram_matrix_made_with_cancellation_is_accepted(overlap):
+    X, y = overlap(600)
+    expected = solve(Problem(X, y, kernel="rbf", gamma=1 / 3)).objective
+    assert solve(Problem(X + 100, y, kernel=rbf_kernel)).objective == pytest.approx(expected)
+
+
+def test_new_rows_must_have_the_columns_in_order():
+    table = pd.DataFrame(X3, columns=["a", "b"])
+    solution = pickle.loads(pickle.dumps(solve(Problem(table, Y3))))
+    assert solution.predict(table).tolist() == Y3
+    with pytest.raises(ValueError, match="in order"):
+        solution.predict(table[["b", "a"]])

@@ -158,3 +158,20 @@ def test_a_forked_child_can_solve(overlap):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         there = pool.apply_async(solve, [problem]).get(timeout=120)
     assert there.objective == pytest.approx(here.objective, rel=1e-6)
+
+
+def test_smo_does_not_crawl_on_an_uncentred_gram_matrix():
+    data = qpsvm.bundled("breast_cancer")
+    solution = solve(Problem(data.X @ data.X.T, data.y, kernel="precomputed"))
+    assert solution.objective == pytest.approx(solve(Problem(data.X, data.y)).objective, rel=2e-6)
+    assert solution.iterations < 500_000
+
+
+@pytest.mark.parametrize("size", [50, 5e4])
+def test_a_dominant_column_does_not_stall_coordinate_descent(overlap, size):
+    X, y = overlap(1500, 1000, filled=0.02)
+    X[:, :2] = size * np.random.default_rng(1).uniform(0.5, 1.5, (1500, 2))
+    problem = Problem(sparse.csr_array(X), y, C=0.05)
+    solution = solve(problem, backend="coordinate")
+    assert solution.status == "optimal"
+    assert solution.objective == pytest.approx(solve(problem, backend="newton").objective, rel=2e-6)

@@ -3,7 +3,9 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.datasets import load_iris, make_classification
+from sklearn.metrics.pairwise import rbf_kernel
 
 import qpsvm
 from qpsvm import Problem, solve, verify
@@ -130,3 +132,29 @@ def test_equal_rows_with_opposite_labels_are_infeasible(kernel):
     solution = solve(Problem([[0, 0], [0, 0], [5, 1]], [0, 1, 1], C=math.inf, kernel=kernel))
     assert solution.status == "infeasible"
     assert solution.certificate.hull.rows.tolist() == [0, 1]
+
+
+def test_equal_rows_are_found_however_they_are_stored():
+    stored_zero = sparse.csr_array(([1.0, 0, 1], [0, 1, 0], [0, 2, 3]))
+    dwarfed = np.column_stack([np.append(np.arange(199), 198), np.full(200, 1e18)])
+    for X in (stored_zero, dwarfed, np.array([[0.0], [-0.0]])):
+        problem = Problem(X, np.arange(X.shape[0]) % 2, C=math.inf, kernel="rbf", gamma=1)
+        assert solve(problem).status == "infeasible"
+
+
+def test_a_gram_matrix_is_infeasible_only_where_it_clearly_is(overlap):
+    def status(K, y):
+        return solve(Problem(K, y, C=math.inf, kernel="precomputed")).status
+
+    thin = np.array([[0, 0], [2e7, 0], [1e7, 1]])
+    assert status(thin @ thin.T, [0, 0, 1]) != "infeasible"
+    X, y = overlap(100, 2)
+    assert status(rbf_kernel(X, gamma=0.02), y) != "infeasible"
+    assert status(X @ X.T, y) == "infeasible"
+
+
+def test_a_hull_point_is_found_among_hundreds_of_features(overlap):
+    X = overlap(3000, 600)[0]
+    solution = solve(Problem(X, np.arange(3000) % 2, C=math.inf), backend="newton")
+    hull = solution.certificate.hull
+    assert_allclose((hull.weights * (-1) ** hull.rows) @ X[hull.rows], 0, atol=1e-12)
