@@ -62,6 +62,6 @@ def measure(prepare: Callable[[int, Path], Calls], n: int) -> Iterator[Row]:
 SUITE = Suite(
     lambda: {
         prepare.__name__: partial(measure, prepare, n)
-        for prepare, n in {matrices: 1000, models: 5000, report: 5000}.items()
+        for prepare, n in {matrices: 1000, models: 5000, report: 1000}.items()
     }
 )
