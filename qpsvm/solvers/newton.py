@@ -10,6 +10,7 @@ rounds are cheap. Newton steps do not mind the units of the columns, and the zer
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 from scipy.linalg import lapack
@@ -53,8 +54,10 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
         growing = sigma < 1e13 * np.abs(dual.c).max() and sigma * state.squares.max() < 1e32
         growing &= (not missed or gap < last_gap) and steps < STEP_LIMIT
         if growing:
-            sigma *= min(30, max(2, 40 / max(steps, 1)))
-        best, idle = min(best, gap), idle if growing else idle + 1 if gap > 0.8 * best else 0
+            sigma *= min(30, max(2, 40 / max(steps, 1)))  # boldly after an easy round
+        else:
+            idle = idle + 1 if gap > 0.8 * best else 0
+        best = min(best, gap)
         if state.is_done(gap) or request.out_of_time or idle > PATIENCE:
             yield state.answer("converged" if gap <= request.tol else "stalled")
             if idle > PATIENCE or (refusals := refusals + 1) == 4:
@@ -78,10 +81,8 @@ def _nearest(state: LinearState, reach: float) -> Indices:
 
 def _is_ray(state: LinearState) -> bool:
     """Whether the multipliers have grown far beyond w, as they do when no separator exists."""
-    return (
-        float(state.v @ state.v)
-        <= 1e-12 * float(np.abs(state.dual.c) @ np.sqrt(state.squares)) ** 2
-    )
+    uncancelled = (np.abs(state.dual.c) * np.sqrt(state.squares)).sum()
+    return bool(np.square(state.v).sum() <= 1e-12 * uncancelled**2)
 
 
 def _minimise(state: LinearState, near: Indices, sigma: float, enough: float) -> int:
@@ -103,11 +104,8 @@ def _minimise(state: LinearState, near: Indices, sigma: float, enough: float) ->
             state.recombine()
         descent = np.append(state.v - state.w, imbalance + c.sum())
         error, last_error = float(descent[:-1] @ descent[:-1]) / 2 + abs(descent[-1]), error
-        if (
-            (steps and error <= enough)
-            or (settled and error > last_error / 4)
-            or dual.request.out_of_time
-        ):
+        at_rounding = settled and error > last_error / 4
+        if (steps and error <= enough) or at_rounding or dual.request.out_of_time:
             break
         step = _newton_step(state.points, band[:count], sigma, descent)
         decrease = float(descent @ step)
@@ -152,10 +150,13 @@ def _cross_products(points: Points, band: Indices) -> Floats:
         A = _with_ones(points, band[part])
         return A.T @ A
 
-    if len(band) <= 4096:
+    if len(band) * points.entries_per_row**2 < 2e6:
         return product(slice(None))
-    step = max(4096, points.width**2 // 16)  # the pieces' results must stay small beside the data
-    return np.sum(parallel_map(product, tiles(len(band), step)), axis=0)
+    longest = max(
+        4096, points.width**2 // 16
+    )  # the pieces' results must stay small beside the data
+    pieces = parallel_map(product, tiles(len(band), min(longest, len(band) // 2 + 1)))
+    return reduce(np.add, pieces)
 
 
 @compiled
