@@ -142,3 +142,13 @@ def test_published_files_train_predict_and_verify(qpsvm, public_data, name, opti
     status, out, err = qpsvm(f"predict model {path}")
     assert (status, len(out.splitlines()), f"/{rows})" in err) == (0, rows, True)
     assert qpsvm(f"verify model {path}").status == 0
+
+
+def test_verify_lists_rows_of_the_pair_that_it_names(qpsvm):
+    table = pd.read_csv("iris.csv").sample(frac=1, random_state=0)
+    table.to_csv("mixed.csv", index=False)
+    qpsvm("train mixed.csv model")
+    out = qpsvm("verify model mixed.csv --rows 100").out
+    pair = re.search(r"classes +'(\w+)' against '(\w+)'", out).groups()
+    listed = {int(line.split()[0]) for line in out.splitlines()[-100:]}
+    assert listed == set(np.flatnonzero(table["species"].isin(pair)) + 2)

@@ -223,3 +223,13 @@ def test_an_interruption_stops_the_solves_in_other_threads():
     with qpsvm.limit_threads(2), pytest.raises(KeyboardInterrupt):
         map_solves(solve, [0, 1])
     assert stopped.wait(2)
+
+
+def test_a_pairs_certificate_numbers_rows_as_the_data_does(blobs):
+    X, y = blobs(classes=3)
+    model = qpsvm.SVC().fit(X, y)
+    for certificate in [*model.certificates_, *qpsvm.audit(model, X, y)]:
+        own = np.flatnonzero(np.isin(y, certificate.classes))
+        assert_array_equal(certificate.table.index, own)
+        assert_array_equal(certificate.support, own[certificate.alpha > 0])
+        assert set(certificate.worst_rows().index) <= set(own)
