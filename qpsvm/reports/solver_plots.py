@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from qpsvm.core.status import Status
 from qpsvm.reports.style import (
     GREY,
+    SOLVER,
     Style,
     axes,
     backend_marks,
@@ -19,7 +20,6 @@ from qpsvm.reports.style import (
     solver_labels,
 )
 
-SOLVER = ["formulation", "backend"]
 LEAST_GAP = 1e-16  # where a gap of zero is drawn
 MOST_MARKERS = 12
 

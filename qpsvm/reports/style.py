@@ -31,6 +31,7 @@ BACKEND_MARKS = {
 SPARE_COLOURS = ("#44AA99", "#CC6677", "#8C6D31", "#6699CC", "#777777")
 SPARE_MARKERS = "pdH8"
 LONGEST_LABEL = 40
+SOLVER = ["formulation", "backend"]  # the columns of a table that name a solver
 FORMULATION_LINES = {
     "kernel_dual": "-",
     "soft_margin": "--",

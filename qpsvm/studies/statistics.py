@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from qpsvm.core.status import Status
-from qpsvm.reports.style import require_columns
+from qpsvm.reports.style import SOLVER, require_columns
 
 PROBLEM = ["data", "kernel", "gamma", "C"]
-SOLVER = ["formulation", "backend"]
 SHIFT = 0.01  # seconds, which keeps the very shortest runs from deciding a mean
 VERIFIED = [status.value for status in Status if status.verified]
 
