@@ -27,9 +27,9 @@ def gram_of(kernel: Kernel, X: Matrix) -> Gram:
             kernel, X, _split(kernel, compressed(X) if isinstance(X, np.ndarray) else X)
         )
     if d > NARROW and kernel.name != "laplacian":
-        product = ProductGram(
-            kernel, X, as_points(centred(dense(X)).X if kernel.is_radial else dense(X))
-        )
+        product = ProductGram(kernel, X, as_points(dense(X)))
+        if kernel.is_radial and kernel.gamma * product.norms.max() > 30:
+            product = ProductGram(kernel, X, as_points(dense(centred(X).X)))
         if not kernel.is_radial or kernel.gamma * product.norms.max() < CANCELLING:
             return product
     return PanelGram(kernel, X, as_points(dense(X)))

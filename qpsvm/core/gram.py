@@ -21,6 +21,7 @@ class Gram(ABC):
     nanoseconds: float  # the rough cost of making one value
     real: Any = np.float64
     doubt = 0.0  # how far a value as given may be from that of the symmetric matrix
+    scattered = False  # whether a block costs far more a value than whole rows do
     adds_tiles = True  # whether `sums` rounds once for each tile of rows
 
     @abstractmethod
@@ -55,6 +56,21 @@ class Gram(ABC):
         out = np.empty((len(rows), len(columns)), self.real)
         map_pages(out)
         self.fill(rows, columns, out, np.arange(len(rows)))
+        return out
+
+    def store(self, out: Floats) -> Floats:
+        """Make one triangle and mirror it, which halves the work and is exactly symmetric."""
+        every = np.arange(self.size)
+
+        def store_band(band: slice) -> None:
+            self.write(every[band], every[band.start :], out, every[band], band.start)
+            square = out[band, band]
+            square[:] = np.triu(square) + np.triu(square, 1).T
+            for part in tiles(self.size)[band.start // TILE + 1 :]:
+                out[part, band] = out[band, part].T
+
+        map_pages(out)
+        parallel_map(store_band, tiles(self.size))
         return out
 
     def fill(
@@ -126,7 +142,7 @@ def gather(
 class StoredGram(Gram):
     """A matrix in memory, with |K[i, j]| <= sizes[i] sizes[j], and symmetric to within `doubt`."""
 
-    nanoseconds = 2.0
+    nanoseconds, scattered = 0.45, True
 
     def __init__(self, K: Floats, sizes: Floats, doubt: float = 0.0, real: Any = np.float64):
         self.K, self.sizes, self.doubt, self.real = read_only(K), sizes, doubt, real
@@ -157,7 +173,7 @@ class StoredGram(Gram):
         return StoredGram(self.K, self.sizes, self.doubt, np.float32) if fits else self
 
     def sums(self, weights: Floats, rows: Indices, columns: Indices) -> Floats:
-        if weights.ndim > 1 or 8 * len(columns) < self.size:
+        if weights.ndim > 1 or 16 * len(columns) < self.size:
             return super().sums(weights, rows, columns)
         out = np.zeros(self.size)  # whole rows stream faster than parts of them gather
         parallel_map(
@@ -165,6 +181,17 @@ class StoredGram(Gram):
             spans(self.size, 0.5 * len(rows) * self.size, 1024),
         )
         return out[columns]
+
+
+class KeptGram(StoredGram):
+    """All the values of another Gram matrix, made once."""
+
+    def __init__(self, source: Gram) -> None:
+        super().__init__(source.store(np.empty((source.size, source.size))), source.magnitudes)
+        self.source, self.roundoffs = source, source.roundoffs
+
+    def extended(self, rows: Indices, columns: Indices) -> Floats:
+        return self.source.extended(rows, columns)
 
 
 class CallableGram(Gram):

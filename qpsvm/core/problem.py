@@ -1,7 +1,8 @@
 """One two-class SVM, checked and ready for any formulation."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from qpsvm.core.centring import Centred, centred
 from qpsvm.core.convexity import CHECK_LIMIT, refuse_past_limit, stored_gram
 from qpsvm.core.data_gram import gram_of
 from qpsvm.core.duplicates import first_equal_rows
-from qpsvm.core.gram import Gram
+from qpsvm.core.gram import Gram, KeptGram
 from qpsvm.core.kernels import make_kernel
 from qpsvm.core.points import points_of
 
@@ -153,6 +154,15 @@ class Problem:
     def gram(self) -> Gram:
         """The Gram matrix. A linear kernel's is that of `centred.X`."""
         return gram_of(self.kernel, self.centred.compact if self.linear else self.X)
+
+    @contextmanager
+    def gram_kept(self) -> Iterator[None]:
+        """Hold the whole Gram matrix in memory for a while, for solver and verifier alike."""
+        kept = self.gram = self.gram if isinstance(self.gram, KeptGram) else KeptGram(self.gram)
+        try:
+            yield
+        finally:
+            self.gram = kept.source
 
     @cached_property
     def first_equal(self) -> Indices:

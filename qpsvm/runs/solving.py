@@ -84,6 +84,8 @@ def attempts(
     try:
         for answer in solver(problem, request):
             paused = clock()
+            if answer.solver_status == "running" and checking > 1 and paused - began < working:
+                continue  # where checking is slow, a trace takes a point only as the time doubles
             certificate = _certificate(problem, answer, request.tol)
             solution = _solution(blank, answer, certificate, request)
             working, checking = working + paused - began, checking + clock() - paused

@@ -12,6 +12,7 @@ from qpsvm.solvers.working_set import choose
 WORKING_SET = 512
 WHOLE = 1400  # active variables that form one working set, where kernel values are cheap
 FULL_ROWS = 14_000  # variables up to which costly rows are made in full
+STORED_ROWS = 8000  # and up to which a stored matrix is read in full
 # Steps per variable, without reaching the round's goal, that show a problem to be stiff.
 STIFF_SINGLE, STIFF_DOUBLE = 100, 20
 
@@ -19,14 +20,17 @@ STIFF_SINGLE, STIFF_DOUBLE = 100, 20
 class SmoPhase:
     def __init__(self, active: ActiveRows) -> None:
         self.active, size = active, len(active.dual)
-        self.costly = active.gram.nanoseconds > COSTLY
+        self.costly, stored = active.gram.nanoseconds > COSTLY, active.gram.scattered
         self.whole_size = WORKING_SET if self.costly else WHOLE
-        self.working_size = min(WORKING_SET, max(128, size // 8))
+        largest = WORKING_SET // 2 if stored else WORKING_SET
+        self.working_size = min(largest, max(128, size // 8))
         # A round cuts the violation to this share. Where rounds cost more, they should be fewer.
-        self.reduction = 0.03 if self.costly else 0.1
+        self.reduction = 0.03 if self.costly or stored else 0.1
         # Rows made once against every variable are never made again, if the cache can hold them.
         fits = size**2 < 2 * len(active.kernel.memory)
-        self.full_rows = fits and size <= (FULL_ROWS if self.costly else WHOLE)
+        self.full_rows = fits and size <= (
+            FULL_ROWS if self.costly else STORED_ROWS if stored else WHOLE
+        )
         self.working: Indices = np.empty(0, np.intp)
         self.effort = 0
 
@@ -44,10 +48,12 @@ class SmoPhase:
         patience = STIFF_SINGLE if active.is_single else STIFF_DOUBLE
         if len(active) > min(self.whole_size, len(active.kernel.cache)):
             size = self.working_size
-            working = choose(active.residual, *active.box, top, bottom, self.working, size)
+            self.working = choose(active.residual, *active.box, top, bottom, self.working, size)
+            working = np.sort(self.working)  # memory is read faster in order
             K = active.kernel.block(working, working)
         else:
-            working, K = np.arange(len(active)), active.kernel.whole()
+            self.working = working = np.arange(len(active))
+            K = active.kernel.whole()
             if len(active) == len(active.dual):  # nothing to review, so try to finish at once
                 goal, patience = max(goal / 1e4, active.drift, active.clearance / 2), 5
 
@@ -60,7 +66,6 @@ class SmoPhase:
         if self.effort and not self.costly:
             self.full_rows = False  # many steps are to come, so shrinking will pay
 
-        self.working = working
         active.dual.steps += steps
         updating = active.move(working, c) * len(active) * active.kernel.nanoseconds
         return 1e5 + len(working) * (steps + len(working)) / 2 + updating

@@ -175,3 +175,15 @@ def test_a_dominant_column_does_not_stall_coordinate_descent(overlap, size):
     solution = solve(problem, backend="coordinate")
     assert solution.status == "optimal"
     assert solution.objective == pytest.approx(solve(problem, backend="newton").objective, rel=2e-6)
+
+
+def test_a_gram_matrix_kept_for_one_solve_is_let_go(overlap):
+    X, y = overlap(1100, 400)
+    problem = Problem(X, y, kernel="rbf", gamma=0.01, C=10)
+    made_on_demand = problem.gram
+    solution = solve(problem)
+    assert problem.gram is made_on_demand
+    assert qpsvm.verify(problem, solution.alpha, solution.b).optimal
+    assert_allclose(
+        problem.gram.store(np.empty((1100, 1100))), rbf_kernel(X, gamma=0.01), atol=1e-13
+    )
