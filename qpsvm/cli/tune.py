@@ -118,18 +118,9 @@ def _scorer(data: "Dataset", scoring: str) -> "Scorer":
 def _results(search: "Search", scoring: str, tol: float) -> "pd.DataFrame":
     import pandas as pd
 
-    from qpsvm.models.tuning import WITH_GAMMA
-
-    table = pd.DataFrame(
-        {
-            "C": C,
-            **({"gamma": kernel.gamma} if kernel.name in WITH_GAMMA else {}),
-            scoring: search.scores[c, k].mean(),
-            "std": search.scores[c, k].std(),
-            "verified": bool(search.shortfalls[c, k].max() <= tol),
-        }
-        for c, C in enumerate(search.Cs)
-        for k, kernel in enumerate(search.kernels)
-    )
+    table = pd.DataFrame(search.points)
+    table[scoring] = search.scores.mean(axis=2).ravel()
+    table["std"] = search.scores.std(axis=2).ravel()
+    table["verified"] = search.verified(tol)
     scores = table[scoring].round(12)  # equal means can differ in their last bit
     return table.assign(rank=scores.rank(method="min", ascending=False).astype(int))

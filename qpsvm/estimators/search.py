@@ -18,7 +18,7 @@ from qpsvm.estimators.svc import SVC
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
 from qpsvm.models.parallel import Progress
-from qpsvm.models.tuning import WITH_GAMMA, Scorer, Search, cross_validate
+from qpsvm.models.tuning import Scorer, Search, cross_validate
 
 
 class SVCCV(Classifier):
@@ -161,11 +161,7 @@ class SVCCV(Classifier):
 
 
 def _results(search: Search, tol: float) -> dict[str, Any]:
-    params = [
-        {"C": C, **({"gamma": kernel.gamma} if kernel.name in WITH_GAMMA else {})}
-        for C in search.Cs
-        for kernel in search.kernels
-    ]
+    params = search.points
     scores = search.scores.reshape(len(params), -1)
     means = scores.mean(axis=1)
     return {
@@ -175,5 +171,5 @@ def _results(search: Search, tol: float) -> dict[str, Any]:
         "mean_test_score": means,
         "std_test_score": scores.std(axis=1),
         "rank_test_score": rankdata(-np.nan_to_num(means, nan=-np.inf), "min").astype(np.int32),
-        "verified": (search.shortfalls <= tol).all(axis=2).ravel(),
+        "verified": search.verified(tol),
     }

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpsvm.core import inputs
 from qpsvm.core.arrays import Floats, Indices
 from qpsvm.core.data_gram import gram_of
-from qpsvm.core.gram import Gram, tiles
 from qpsvm.core.kernels import Kernel, make_kernel
-from qpsvm.core.threads import limit_threads, parallel_map
+from qpsvm.core.threads import limit_threads
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
 from qpsvm.models.parallel import Progress, map_solves, threads_for
@@ -21,7 +21,7 @@ from qpsvm.runs.path import checked_Cs, listed
 DEFAULT_CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 DEFAULT_GAMMAS = (1 / 64, 1 / 16, 1 / 4, 1, 4)  # as multiples of gamma="scale"
 WITH_GAMMA = ("poly", "rbf", "laplacian", "sigmoid")
-COSTLY = 2.5  # nanoseconds for a kernel value, above which storing them all pays
+WORTH_STORING = 2.5  # nanoseconds for a kernel value, above which storing them all pays
 
 Fold = tuple[Indices, Indices]  # the rows to train on, and those to score on
 Scorer = Callable[[Model, Indices], float]
@@ -35,6 +35,18 @@ class Search:
     kernels: list[Kernel]
     scores: Floats
     shortfalls: Floats
+
+    @property
+    def points(self) -> list[dict[str, float]]:
+        """Each C with each gamma, in the order of `scores`. A kernel may have no gamma."""
+        return [
+            {"C": C, **({"gamma": kernel.gamma} if kernel.name in WITH_GAMMA else {})}
+            for C, kernel in product(self.Cs, self.kernels)
+        ]
+
+    def verified(self, tol: float) -> NDArray[np.bool_]:
+        """For each of `points`, whether every fold's model is verified."""
+        return (self.shortfalls <= tol).all(axis=2).ravel()
 
 
 def cross_validate(
@@ -82,7 +94,7 @@ def cross_validate(
     with limit_threads(1 if whole.kernel.name == "callable" else None):
         for group in [every] if gram is None else [range(k, k + 1) for k in every]:
             if gram is not None:
-                _store(gram_of(kernels[group[0]], data.X), gram)
+                gram_of(kernels[group[0]], data.X).store(gram)
             tasks = list(product(reversed(group), range(len(folds))))  # large gammas take longest
             share = spare / threads_for(tasks)
             map_solves(run, tasks)
@@ -107,17 +119,5 @@ def _room_for_gram(whole: Trainer, kernel: Kernel) -> Floats | None:
     if settings.scale or kernel.name == "linear" or not kernel.is_known_psd:
         return None
     fits = 8 * n * n <= inputs.positive(settings.cache_size, "cache_size") * 2**20 / 2
-    return np.empty((n, n)) if fits and gram_of(kernel, whole.data.X).nanoseconds > COSTLY else None
-
-
-def _store(gram: Gram, out: Floats) -> None:
-    """Make one triangle and mirror it, which halves the work and leaves it exactly symmetric."""
-    every = np.arange(gram.size)
-
-    def store(band: slice) -> None:
-        values = gram.block(every[band], every[band.start :])
-        square = values[:, : len(values)]
-        square[:] = (square + square.T) / 2
-        out[band, band.start :], out[band.start :, band] = values, values.T
-
-    parallel_map(store, tiles(gram.size, 256))
+    pays = fits and gram_of(kernel, whole.data.X).nanoseconds > WORTH_STORING
+    return np.empty((n, n)) if pays else None

@@ -35,7 +35,7 @@ def assert_same_scores(ours, theirs):
     ],
 )
 def test_the_search_is_grid_search(blobs, monkeypatch, stored, classes, options):
-    monkeypatch.setattr(tuning, "COSTLY", 0 if stored else np.inf)
+    monkeypatch.setattr(tuning, "WORTH_STORING", 0 if stored else np.inf)
     X, y = blobs(classes, n=101)
     ours = qpsvm.SVCCV(CS, GAMMAS, class_weight="balanced", **options).fit(X, y)
     svc = svm.SVC(tol=1e-9, class_weight="balanced")
@@ -52,7 +52,7 @@ def test_a_shared_gram_matrix_of_wide_rows_changes_no_score(monkeypatch):
     X = rng.normal(size=(6, 70))[rng.integers(6, size=301)] * 30 + rng.normal(size=(301, 70))
     X[:, 0] += 4 * y
     shared = qpsvm.SVCCV([1], [0.005], cv=3).fit(X, y)
-    monkeypatch.setattr(tuning, "COSTLY", np.inf)
+    monkeypatch.setattr(tuning, "WORTH_STORING", np.inf)
     assert_same_scores(shared, qpsvm.SVCCV([1], [0.005], cv=3).fit(X, y))
 
 
