@@ -8,6 +8,8 @@ from qpsvm.core.arrays import Floats, Indices
 from qpsvm.core.compiled import compiled, internal
 from qpsvm.core.points import Points
 
+MERGE_FROM = 1000  # rows from which it pays to look for equal ones
+
 
 def first_equal_rows(points: Points) -> Indices:
     """For each row, the number of the first row that equals it."""

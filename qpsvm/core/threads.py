@@ -133,7 +133,7 @@ def spans(length: int, nanoseconds: float, multiple: int = 1) -> list[slice]:
 
     A piece is long enough to repay waking a thread, and short enough to let Ctrl-C through.
     """
-    if nanoseconds < 1.5e5:
+    if nanoseconds < 3e5:
         return [slice(0, length)]
     threads = thread_count()
     pieces = min(

@@ -8,6 +8,7 @@ import numpy as np
 from qpsvm.core import inputs
 from qpsvm.core.arrays import Floats, Indices
 from qpsvm.core.compiled import compiled
+from qpsvm.core.duplicates import MERGE_FROM
 from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
@@ -15,7 +16,6 @@ from qpsvm.verifier.multipliers import make_feasible
 from qpsvm.verifier.sums import combine_rows
 
 SMALL = 500  # rows up to which a problem is solved to the last digit, whatever the tolerance
-MERGE_FROM = 1000
 
 # At large C, a margin that falls short of 1 by a hair costs C times that hair. So the solvers aim
 # for margins of 1 + clearance, which costs at most 2 x clearance of the relative gap.

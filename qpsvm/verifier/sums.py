@@ -9,6 +9,7 @@ import numpy as np
 
 from qpsvm.core.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.core.compiled import compiled, reordered
+from qpsvm.core.duplicates import MERGE_FROM
 from qpsvm.core.gram import TILE, tiles
 from qpsvm.core.points import Points
 from qpsvm.core.problem import Problem
@@ -18,7 +19,6 @@ from qpsvm.core.threads import parallel_map, spans
 EXTENDED_ROUNDOFF = float(np.finfo(np.longdouble).eps) / 2
 EXTENDED_WORK = 1e9  # operations that may be spent in extended precision: some seconds
 SAFETY = 1.01  # covers terms of second order, and the rounding of the bounds themselves
-MERGE_FROM = 1000  # rows from which it pays to look for equal ones
 
 
 class Bounded(NamedTuple):
