@@ -11,7 +11,8 @@ class _Unlocked(functools.cached_property):
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         if instance is None:
             return self
-        return instance.__dict__.setdefault(self.attrname, self.func(instance))
+        value = instance.__dict__[self.attrname] = self.func(instance)
+        return value
 
 
 if TYPE_CHECKING:

@@ -36,15 +36,13 @@ class PairCertificate(Certificate):
         negative, positive = self.classes
         return f"{positive!r} against {'the rest' if negative is None else repr(negative)}"
 
-    # Not through super(), which would cache the pair's own numbering under the same name.
     @cached_property
     def support(self) -> Indices:
-        return self.rows[Certificate.support.func(self)]  # type: ignore[attr-defined]
+        return self.rows[super().support]
 
     @cached_property
     def table(self) -> "pd.DataFrame":
-        table = Certificate.table.func(self)  # type: ignore[attr-defined]
-        return table.set_axis(self.rows).rename_axis("row")
+        return super().table.set_axis(self.rows).rename_axis("row")
 
     def summary(self) -> dict[str, str]:
         found = {f"finding {number}": text for number, text in enumerate(self.findings, 1)}
