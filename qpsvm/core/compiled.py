@@ -69,7 +69,10 @@ class _CompileNotice(event.Listener):
         ours = started.data["dispatcher"].py_func.__module__.startswith("qpsvm.")
         if ours and not self.told and sys.stderr is not None and sys.stderr.isatty():
             self.told = True
-            print("qpsvm: compiling for this machine; later runs load it from a cache...", file=sys.stderr)
+            print(
+                "qpsvm: compiling for this machine; later runs load it from a cache...",
+                file=sys.stderr,
+            )
 
     def on_end(self, _: event.Event) -> None:
         pass

@@ -91,19 +91,20 @@ class KernelRows:
         rows = np.concatenate([self.rows[kept], newcomers])
         new = KernelRows(self.gram, rows, self.memory)
         new.uses[: len(kept)] = self.uses[kept]
-        cached = np.flatnonzero(self.slot_of[kept] >= 0)
+        old_slots = self.slot_of[kept]
+        cached = np.flatnonzero(old_slots >= 0)
         if len(kept) == len(self.rows) and len(rows) <= self.cache.shape[1]:
-            new.cache, new.filled, slots = self.cache, self.filled, self.slot_of[cached]
+            new.cache, new.filled, slots = self.cache, self.filled, old_slots[cached]
         else:
             # Shorter rows are moved down in place. Cheap or longer ones are simply made again.
             worth_moving = (
                 self.gram.nanoseconds > COSTLY and new.cache.shape[1] <= self.cache.shape[1]
             )
             cached = cached[useful[cached]][: len(new.cache) if worth_moving else 0]
-            cached = cached[np.argsort(self.slot_of[cached])]
+            cached = cached[np.argsort(old_slots[cached])]
             new.filled, slots = len(cached), np.arange(len(cached))
             for part in tiles(len(cached), 64):
-                moved = self.cache[self.slot_of[cached[part]]].take(kept, axis=1)
+                moved = self.cache[old_slots[cached[part]]].take(kept, axis=1)
                 new.cache[slots[part], : len(kept)] = moved
         new.slot_of[cached] = slots
         self.gram.fill(rows[cached], newcomers, new.cache, slots, len(kept))

@@ -18,7 +18,9 @@ from threadpoolctl import threadpool_info
 import qpsvm
 from qpsvm import Problem, solve
 from qpsvm.core import exchange
+from qpsvm.solvers import smo_phase
 from qpsvm.solvers.block_pivots import BlockPivots
+from qpsvm.solvers.kernel_rows import KernelRows, cache_memory
 
 
 def libsvm_dual(X, y, **options):
@@ -187,3 +189,31 @@ def test_a_gram_matrix_kept_for_one_solve_is_let_go(overlap):
     assert_allclose(
         problem.gram.store(np.empty((1100, 1100))), rbf_kernel(X, gamma=0.01), atol=1e-13
     )
+
+
+@pytest.mark.parametrize("d", [4, 200])
+@pytest.mark.parametrize("cache_bytes", [1e5, 1e9])
+def test_cached_rows_stay_right_as_the_active_set_changes(overlap, d, cache_bytes):
+    X, y = overlap(900, d)
+    gram, K = Problem(X, y, kernel="rbf", gamma=1 / d).gram, rbf_kernel(X)
+    rng = np.random.default_rng(0)
+    kernel = KernelRows(gram, np.arange(400), cache_memory(gram, 900, cache_bytes))
+    for share, newcomers in [(1, 10), (0.5, 0), (1, 300), (0.7, 5), (0.3, 100), (1, 0)]:
+        for _ in range(3):
+            chosen, weights = rng.choice(len(kernel.rows), 60, replace=False), rng.normal(size=60)
+            expected = K[np.ix_(kernel.rows[chosen], kernel.rows)]
+            assert_allclose(kernel.block(chosen, chosen), expected[:, chosen], atol=1e-12)
+            assert_allclose(kernel.sums(weights, chosen), weights @ expected, atol=1e-12)
+        kept = np.flatnonzero(rng.random(len(kernel.rows)) < share)
+        others = np.setdiff1d(np.arange(900), kernel.rows)[:newcomers]
+        kernel = kernel.changed(kept, others, rng.random(len(kept)) < 0.8)
+
+
+def test_costly_rows_too_many_to_make_in_full(overlap, monkeypatch):
+    X, y = overlap(3500, 150)
+    problem = Problem(X + y[:, None] / 10, y, kernel="rbf", C=10)
+    expected = solve(problem)
+    monkeypatch.setattr(smo_phase, "FULL_ROWS", 0)
+    solution = solve(problem)
+    assert solution.status == "optimal"
+    assert solution.iterations < 3 * expected.iterations
