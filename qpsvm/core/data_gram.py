@@ -7,7 +7,7 @@ from qpsvm.core import panels
 from qpsvm.core.arrays import Floats, Indices, Matrix, dense, narrowed, used_columns
 from qpsvm.core.caching import cached_property
 from qpsvm.core.centring import centred
-from qpsvm.core.gram import CallableGram, Gram, tiles
+from qpsvm.core.gram import TILE, CallableGram, Gram, tiles
 from qpsvm.core.kernels import NAMES, Kernel
 from qpsvm.core.lanes import BYTES
 from qpsvm.core.points import Points, as_points, compressed, row_norms, sample_of, share_filled
@@ -86,15 +86,18 @@ class DataGram(Gram):
     def single(self) -> Gram:
         kernel, points = self.kernel, self.points
         scale = kernel.gamma if kernel.name == "laplacian" else np.sqrt(kernel.gamma)
-        full = points.dense - (sample_of(points.dense).mean(axis=0) if kernel.is_radial else 0)
         if not (kernel.is_radial or 1e-6 < self.magnitudes.max() < 1e6):
             return self
+        middle = sample_of(points.dense).mean(axis=0) * kernel.is_radial
+        full, values = (
+            np.empty(points.dense.shape, np.float32),
+            np.empty(points.values.shape, np.float32),
+        )
         with np.errstate(over="ignore"):
-            full, values = (
-                np.multiply(part, scale, out=np.empty(part.shape, np.float32))
-                for part in (full, points.values)
-            )
-        if max(np.abs(full).max(initial=0), np.abs(values).max(initial=0)) > 1e4:
+            for part in tiles(self.size, 1 + 2**16 // (1 + len(middle))):  # each stays in cache
+                full[part] = (points.dense[part] - middle) * scale
+            np.multiply(points.values, scale, out=values)
+        if max(max(part.max(initial=0), -part.min(initial=0)) for part in (full, values)) > 1e4:
             return self
         twin = points._replace(dense=as_points(full).dense, values=as_points(values).dense)
         return type(self)(Kernel(kernel.name, 1.0, kernel.degree, kernel.coef0), self.X, twin)
@@ -151,7 +154,7 @@ class ProductGram(DataGram):
     def write(
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
     ) -> None:
-        for across in tiles(len(columns)):
+        for across in tiles(len(columns), 2 * TILE):
             start, count = offset + across.start, len(columns[across])
             for down in tiles(len(rows)):
                 tile = self._tile(rows[down], columns[across])

@@ -97,7 +97,7 @@ class Gram(ABC):
         return spans(len(columns), len(rows) * len(columns) * self.nanoseconds, 64)
 
     def _add_up(self, weights: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
-        for across in tiles(len(columns)):
+        for across in tiles(len(columns), 2 * TILE):
             for down in tiles(len(rows)):
                 tile = self._tile(rows[down], columns[across])
                 if weights.ndim == 1:

@@ -22,7 +22,7 @@ class SmoPhase:
         self.active, size = active, len(active.dual)
         self.costly, stored = active.gram.nanoseconds > COSTLY, active.gram.scattered
         self.whole_size = WORKING_SET if self.costly else WHOLE
-        largest = WORKING_SET // 2 if stored else WORKING_SET
+        largest = 2 * WORKING_SET if self.costly else WORKING_SET // 2 if stored else WORKING_SET
         self.working_size = min(largest, max(128, size // 8))
         # A round cuts the violation to this share. Where rounds cost more, they should be fewer.
         self.reduction = 0.03 if self.costly or stored else 0.1
