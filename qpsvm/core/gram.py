@@ -1,4 +1,4 @@
-"""A Gram matrix that is never held whole: it gives blocks, and weighted sums of its rows."""
+"""A Gram matrix that need not be held whole: it gives blocks, and weighted sums of its rows."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -30,9 +30,9 @@ class Gram(ABC):
     ) -> None:
         """`fill`, on this thread alone."""
 
-    @abstractmethod
     def extended(self, rows: Indices, columns: Indices) -> Floats:
-        """A block in the platform's longest floats."""
+        """A block in the platform's longest floats. Only a known formula can add digits."""
+        return self.block(rows, columns).astype(np.longdouble)
 
     @property
     @abstractmethod
@@ -156,9 +156,6 @@ class StoredGram(Gram):
     ) -> None:
         gather(self.K, rows, columns, out, slots, offset)
 
-    def extended(self, rows: Indices, columns: Indices) -> Floats:
-        return self.block(rows, columns).astype(np.longdouble)
-
     @property
     def magnitudes(self) -> Floats:
         return self.sizes
@@ -220,9 +217,6 @@ class CallableGram(Gram):
     ) -> None:
         for down in tiles(len(rows)):
             out[slots[down], offset : offset + len(columns)] = self._tile(rows[down], columns)
-
-    def extended(self, rows: Indices, columns: Indices) -> Floats:
-        return self.block(rows, columns).astype(np.longdouble)
 
     @cached_property
     def magnitudes(self) -> Floats:

@@ -50,12 +50,18 @@ def find_hull_point(problem: Problem, alpha: Floats, claimed: bool) -> HullPoint
     order = np.argsort(rows[weights > 0])
     rows, weights = rows[weights > 0][order], weights[weights > 0][order]
     if margin_bound is None:
-        c = np.zeros(problem.n)
-        c[rows] = weights * problem.y[rows]
+        c = _signed(problem, rows, weights)
         floor = (ROUNDOFF * len(rows) * problem.gram.magnitudes[rows].max()) ** 2
         margin_bound = math.sqrt(max(0.0, _square(problem, c)) + floor) / 2
     point = weights @ problem.X[rows] / 2 if problem.linear else None
     return HullPoint(rows, weights, point, margin_bound)
+
+
+def _signed(problem: Problem, rows: Indices, weights: Floats) -> Floats:
+    """y times the weights, with one entry per input row."""
+    c = np.zeros(problem.n)
+    c[rows] = weights * problem.y[rows]
+    return c
 
 
 def _square(problem: Problem, c: Floats) -> float:
@@ -159,9 +165,7 @@ def _is_clear(problem: Problem, rows: Indices, weights: Floats) -> bool:
 
     Eigenvalues that fade into the rounding, as an RBF kernel's do, leave doubles unable to tell.
     """
-    c = np.zeros(problem.n)
-    c[rows] = weights * problem.y[rows]
-    values, errors = kernel_sums(problem, c)
+    values, errors = kernel_sums(problem, _signed(problem, rows, weights))
     spectrum = np.linalg.eigvalsh(problem.gram.block(rows))
     relative = np.abs(spectrum) / (np.abs(spectrum).max() or 1)
     fading = ((relative > 1e-14) & (relative < 1e-9)).any()
