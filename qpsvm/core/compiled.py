@@ -4,20 +4,21 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
 import numba
 from numba.core import event
 
+from qpsvm.core.compile_cache import CompileCache
+
 
 def _compile(function: Callable[..., Any], fastmath: set[str], **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    jit = partial(numba.njit, fastmath=fastmath, **options)
-    try:
-        return jit(cache=True)(function)
-    except RuntimeError:  # no folder is writable, so each process compiles afresh
-        return jit(cache=False)(function)
+    dispatcher = numba.njit(fastmath=fastmath, **options)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles afresh
+        dispatcher._cache = CompileCache(function)
+    return dispatcher
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -66,7 +67,7 @@ class _CompileNotice(event.Listener):
     told = False
 
     def on_start(self, started: event.Event) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("qpsvm.")
+        ours = isinstance(getattr(started.data["dispatcher"], "_cache", None), CompileCache)
         if ours and not self.told and sys.stderr is not None and sys.stderr.isatty():
             self.told = True
             print(
