@@ -5,9 +5,10 @@ Numba's own parallel layers abort under concurrent callers or after a fork; thes
 
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from concurrent import futures
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
@@ -46,30 +47,59 @@ def limit_threads(count: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread while any caller is inside, since its idle threads spin."""
+class SharedContext:
+    """A context on the process's state: the first thread in enters it, and the last out leaves."""
 
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-        self.limits: Any = None
+    def __init__(self, context: Callable[[], AbstractContextManager[Any]]) -> None:
+        self.context, self.entered = context, ExitStack()
+        self.lock, self.users = threading.Lock(), 0
 
     def __enter__(self) -> None:
         with self.lock:
             if self.users == 0:
-                self.limits = _blas().limit(limits=1)
+                self.entered.enter_context(self.context())
             self.users += 1
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self.users -= 1
             if self.users == 0:
-                self.limits.restore_original_limits()
+                self.entered.close()
+
+
+# For calls to scikit-learn, whose own `catch_warnings` blocks mix up the filters if they overlap.
+warning_filters_kept = SharedContext(warnings.catch_warnings)
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread, since its idle threads spin.
+
+    A limit is lifted by the thread that set it: some libraries keep one for each thread, and for
+    the others threadpoolctl heeds only that thread. So a library already at one is left alone.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.held: dict[int, list[ExitStack]] = {}  # by thread, innermost last
+
+    def __enter__(self) -> None:
+        blas, limit = _blas(), ExitStack()
+        with self.lock:
+            if threaded := [
+                each.filepath for each in blas.lib_controllers if each.num_threads != 1
+            ]:
+                limit.enter_context(blas.select(filepath=threaded).limit(limits=1))
+            self.held.setdefault(threading.get_ident(), []).append(limit)
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.held[threading.get_ident()].pop().close()
 
     def reset_in_child(self) -> None:
-        if self.users:
-            self.limits.restore_original_limits()
-        self.lock, self.users = threading.Lock(), 0
+        self.lock = threading.Lock()
+        for thread in self.held.keys() - {threading.get_ident()}:
+            for limit in self.held.pop(thread):
+                limit.close()
 
 
 serial_blas = _SerialBlas()
@@ -88,8 +118,8 @@ def _blas() -> ThreadpoolController:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="qpsvm")
+def _pool() -> futures.Executor:
+    return futures.ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="qpsvm")
 
 
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
@@ -113,12 +143,24 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         finally:
             waiting.clear()  # after an error or Ctrl-C, the others stop at their next item
 
-    helpers = [_pool().submit(work) for _ in range(threads - 1)]
-    work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    with serial_blas:  # here, so that it lasts until the last helper is done
+        helpers = _start_helpers(work, threads - 1)
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
     return results
+
+
+def _start_helpers(work: Callable[[], None], count: int) -> list[futures.Future[None]]:
+    helpers = []
+    try:
+        for _ in range(count):
+            helpers.append(_pool().submit(work))
+    except RuntimeError as error:  # pools close when the main script ends, but its threads go on
+        if "shutdown" not in str(error):
+            raise
+    return helpers
 
 
 def _take(waiting: list[int]) -> list[int]:
