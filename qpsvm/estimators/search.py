@@ -3,16 +3,19 @@
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
+from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import UNUSED
 
 from qpsvm.core.arrays import Indices
+from qpsvm.core.threads import warning_filters_kept
 from qpsvm.estimators.classifier import Classifier
 from qpsvm.estimators.svc import SVC
 from qpsvm.models.labelled import Labelled
@@ -45,6 +48,8 @@ class SVCCV(Classifier):
     cv_results_ : as for GridSearchCV, without timings, and with whether all folds were `verified`
     certificates_ : those of the final model
     """
+
+    __metadata_request__fit: ClassVar = {"groups": True, "progress": UNUSED}
 
     def __init__(
         self,
@@ -96,7 +101,8 @@ class SVCCV(Classifier):
         rows, labels = self._training_rows(X, y)
         data = Labelled.of(rows, labels, sample_weight)
         numbers = np.arange(len(labels))  # a fold may also be given as masks
-        splits = check_cv(self.cv, labels, classifier=True).split(rows, labels, groups)
+        cv = check_cv(self.cv, labels, classifier=True)
+        splits = cv.split(rows, labels, groups if _takes_groups(cv) else None)
         folds = [(numbers[training], numbers[held_out]) for training, held_out in splits]
         if not folds:
             raise ValueError("cv gave no folds. If it is a generator, it may have been used up.")
@@ -154,10 +160,18 @@ class SVCCV(Classifier):
             weights = None if data.weights is None else data.weights[rows]
             svc = self._svc(C=model.C or 1.0, gamma=model.kernel.gamma)._adopt(model)
             if scoring:
-                return scoring(svc, data.X[rows], y[rows], weights)
+                with warning_filters_kept:
+                    return scoring(svc, data.X[rows], y[rows], weights)
             return float(np.average(svc.model_.predict(data.X[rows]) == y[rows], weights=weights))
 
         return score
+
+
+def _takes_groups(cv: Any) -> bool:
+    """Routed groups may be meant for an outer splitter, and this one would warn of them."""
+    if not (get_config()["enable_metadata_routing"] and hasattr(cv, "get_metadata_routing")):
+        return True
+    return bool(cv.get_metadata_routing().consumes("split", ["groups"]))
 
 
 def _results(search: Search, tol: float) -> dict[str, Any]:

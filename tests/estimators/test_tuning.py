@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn import svm
+from sklearn import config_context, svm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -124,3 +124,23 @@ def test_a_path_by_hand():
     assert_allclose(path.primal, [0.5, 0.18, 0.5, 0.375])
     assert (path.status == "optimal").all()
     assert_allclose([solution.w[0] for solution in path.solution], [1, 0.2, 1, 0.5], rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("inner", [GroupKFold(2), 2])
+def test_routed_groups_reach_the_splitter_that_asks_for_them(inner, blobs):
+    X, y = blobs()
+    searches = (
+        qpsvm.SVCCV(CS, GAMMAS, cv=inner, scoring="balanced_accuracy"),
+        GridSearchCV(
+            svm.SVC(tol=1e-9), {"C": CS, "gamma": GAMMAS}, cv=inner, scoring="balanced_accuracy"
+        ),
+    )
+    routed = {"cv": GroupKFold(2), "params": {"groups": np.arange(len(y)) % 6}}
+    with config_context(enable_metadata_routing=True):
+        ours, theirs = (
+            cross_validate(make_pipeline(search), X, y, return_estimator=True, **routed)
+            for search in searches
+        )
+    for our_fit, their_fit in zip(ours["estimator"], theirs["estimator"], strict=True):
+        assert_same_scores(our_fit[-1], their_fit[-1])
