@@ -5,10 +5,9 @@ from typing import Any
 
 import clarabel
 import numpy as np
-from scipy import sparse
 
-from qpsvm.backends.manners import interrupt_held
-from qpsvm.backends.tightening import QPAdapter, Settings
+from qpsvm.backends.adapter import NativeSettings, QPAdapter
+from qpsvm.backends.interrupts import stop_callback
 from qpsvm.core.exchange import Answer, OptionError, Request
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
@@ -31,41 +30,43 @@ class Clarabel(QPAdapter):
     tightening = 1000
 
     def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
-        _check(request.options)
         super().__init__(problem, request, plain)
         qp = self.qp = self.qp if plain else self.qp.lifted()
         cones = [clarabel.ZeroConeT(len(qp.b)), clarabel.NonnegativeConeT(len(qp.h))]
-        P, M = sparse.triu(qp.P, format="csc"), blocks([qp.A], [qp.G])
-        self.data = sparse.csc_matrix(P), qp.q, M, np.r_[qp.b, qp.h], cones
+        self.data = self.upper_triangle(), qp.q, blocks([qp.A], [qp.G]), np.r_[qp.b, qp.h], cones
 
-    def settings_for(self, accuracy: float) -> Settings:
+    def check_options(self) -> None:
+        one, zero, cones = diagonal(np.ones(1)), np.zeros(1), [clarabel.ZeroConeT(1)]
+        try:
+            clarabel.DefaultSolver(one, zero, one, zero, cones, _native(self.options))
+        except Exception as error:  # it raises the base class for a bad value
+            raise OptionError(f"Clarabel refuses the options {self.options}: {error}") from error
+
+    def settings_for(self, accuracy: float) -> NativeSettings:
         return dict.fromkeys(TOLERANCES, accuracy)
 
-    def run(self, settings: Settings) -> Answer:
-        solver = clarabel.DefaultSolver(*self.data, _native(settings))
-        with interrupt_held() as interrupted:
-            solver.set_termination_callback(lambda _: interrupted() or self.request.out_of_time)
+    def run(self, settings: NativeSettings) -> Answer:
+        native = _native(settings)
+        solver = clarabel.DefaultSolver(*self.data, native)
+        with stop_callback(lambda: self.request.out_of_time) as callback:
+            solver.set_termination_callback(callback)
             result = solver.solve()
         self.iterations += result.iterations
         z, equalities, word = np.array(result.z), len(self.qp.b), str(result.status)
+        if word.startswith("Almost"):  # which it says of a stall and of a limit alike
+            if result.iterations >= native.max_iter:
+                self.limit = Status.iteration_limit
+            elif result.solve_time >= native.time_limit:
+                self.limit = Status.time_limit
         point = Point(np.array(result.x), z[equalities:], z[:equalities])
         return self.answer(point, CLAIMS.get(word, Status.failed), word)
 
 
-def _native(settings: Settings) -> Any:
+def _native(settings: NativeSettings) -> Any:
     native = clarabel.DefaultSettings()
     for name, value in {"verbose": False, "max_threads": thread_count(), **settings}.items():
         setattr(native, name, value)
     return native
-
-
-def _check(options: Settings) -> None:
-    if options:
-        one, zero = diagonal(np.ones(1)), np.zeros(1)
-        try:
-            clarabel.DefaultSolver(one, zero, one, zero, [clarabel.ZeroConeT(1)], _native(options))
-        except Exception as error:  # it raises the base class for a bad value
-            raise OptionError(f"Clarabel refuses the options {dict(options)}: {error}") from error
 
 
 solve = Clarabel.solve

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from cvxopt import matrix, misc, solvers, spmatrix
 
+from qpsvm.backends.adapter import NativeSettings, QPAdapter
 from qpsvm.backends.kkt import factoriser
-from qpsvm.backends.tightening import QPAdapter, Settings
 from qpsvm.core.arrays import Floats
 from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
 from qpsvm.core.problem import Problem
@@ -23,7 +22,6 @@ INSIDE = 0.01  # how far a warm start is moved off the boundary, relative to its
 
 class Cvxopt(QPAdapter):
     def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
-        _check(request.options)
         self.copies = 4 if request.formulation == "kernel_dual" else 20 if plain else 8
         super().__init__(problem, request, plain)
         qp = self.qp
@@ -38,14 +36,26 @@ class Cvxopt(QPAdapter):
         self.iterate = None if request.start is None else self._inside(qp.locate(request.start))
         self.factorisations = 0
 
+    def check_options(self) -> None:
+        check_option_names(self.options, OPTIONS, "cvxopt")  # it ignores what it does not know
+        for name, value in self.options.items():
+            kind = int | float if name.endswith("tol") else int
+            if not isinstance(value, kind) or not (
+                value > 0 if name in ("maxiters", "feastol") else value >= 0
+            ):
+                raise OptionError(f"cvxopt cannot take {name}={value!r}.")
+        if self.options.get("abstol") == self.options.get("reltol") == 0:
+            raise OptionError("cvxopt needs abstol or reltol to be above 0.")
+
     def first_accuracy(self, tol: float) -> float:
         return tol / 4
 
-    def settings_for(self, accuracy: float) -> Settings:
+    def settings_for(self, accuracy: float) -> NativeSettings:
         # An absolute tolerance would end early a problem whose optimum is small.
-        return {"abstol": 0.0, "reltol": accuracy, "feastol": max(accuracy, 1e-9)}
+        abstol = accuracy if self.options.get("reltol") == 0 else 0.0
+        return {"abstol": abstol, "reltol": accuracy, "feastol": max(accuracy, 1e-9)}
 
-    def run(self, settings: Settings) -> Answer:
+    def run(self, settings: NativeSettings) -> Answer:
         limit = settings.get("maxiters", MAXITERS)
         steps = 1 if self.request.every_iterate else limit - self.iterations
         try:
@@ -57,16 +67,19 @@ class Cvxopt(QPAdapter):
             result = self._call(settings, self.factorisations - 3)
         self.iterate = {name: result[name] for name in "xszy"}
         self.iterations += result["iterations"]
-        self.spent = self.iterations >= limit
-        self.paused = result["iterations"] == steps and not self.spent
+        if self.iterations >= limit:
+            self.limit = Status.iteration_limit
+        self.paused = result["iterations"] == steps
         if result["status"] == "optimal":
             claim = Status.optimal
+        elif self.request.out_of_time:
+            claim = Status.time_limit
         else:
-            claim = Status.iteration_limit if result["iterations"] == steps else Status.inaccurate
+            claim = Status.iteration_limit if self.paused else Status.inaccurate
         point = Point(*(_view(result[name]) for name in "xzy"))
         return self.answer(point, claim, result["status"])
 
-    def _call(self, settings: Settings, steps: int) -> dict[str, Any]:
+    def _call(self, settings: NativeSettings, steps: int) -> dict[str, Any]:
         self.factorisations = 0
         with np.errstate(all="ignore"):
             return solvers.coneqp(
@@ -130,16 +143,6 @@ def _column(vector: Floats) -> Any:
 
 def _view(column: Any) -> Floats:
     return np.asarray(column).ravel()
-
-
-def _check(options: Settings) -> None:
-    check_option_names(options, OPTIONS, "cvxopt")  # which itself ignores what it does not know
-    for name, value in options.items():
-        kind = Real if name.endswith("tol") else int
-        if not isinstance(value, kind) or not (
-            value > 0 if name in ("maxiters", "feastol") else value >= 0  # type: ignore[operator]
-        ):
-            raise OptionError(f"cvxopt cannot take {name}={value!r}.")
 
 
 solve = Cvxopt.solve

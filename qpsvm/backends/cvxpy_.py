@@ -1,8 +1,9 @@
 """Any solver that cvxpy has, on a formulation's cvxpy problem."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -11,8 +12,10 @@ import cvxpy as cp
 import numpy as np
 
 from qpsvm.backends import osqp_
-from qpsvm.backends.tightening import Adapter, Settings
+from qpsvm.backends.adapter import Adapter, NativeSettings
+from qpsvm.backends.interrupts import Interrupted, handler_kept
 from qpsvm.core import inputs
+from qpsvm.core.compiled import clock
 from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
@@ -29,35 +32,72 @@ class Dialect:
 
     tolerances: tuple[str, ...] = ()
     time_limit: str | None = None
-    bounds: Settings = field(default_factory=dict)  # on iterations, where its own will not do
+    bounds: NativeSettings = field(default_factory=dict)  # on iterations, where its own will not do
     ray: Callable[[Any], Any] | None = None
     interrupted: Callable[[Any], bool] = lambda _: False
+    # From the result and the settings. cvxpy calls some such endings inaccurate, and some errors.
+    at_a_limit: Callable[[Any, NativeSettings], bool] = lambda *_: False
     options: tuple[str, ...] = ()  # all the names, if the solver does not refuse a wrong one
+    without_aliases: Callable[[NativeSettings], NativeSettings] = dict
+    prints: bool = False
+    guard: AbstractContextManager[Any] = field(default_factory=nullcontext)  # around each call
+
+
+def _scs_options(options: NativeSettings) -> NativeSettings:
+    rest = dict(options)
+    if rest.get("time_limit_secs") == 0:  # its way to say none
+        del rest["time_limit_secs"]
+    both = dict.fromkeys(("eps_abs", "eps_rel"), rest.pop("eps")) if "eps" in rest else {}
+    return rest | both
+
+
+def _highs_options(options: NativeSettings) -> NativeSettings:
+    rest = dict(options)
+    nested = rest.pop("highs_options") if isinstance(rest.get("highs_options"), dict) else {}
+    return rest | nested
 
 
 DIALECTS = {
     "CLARABEL": Dialect(
-        ("tol_gap_abs", "tol_gap_rel", "tol_feas"), "time_limit", ray=lambda raw: raw.x
+        ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
+        "time_limit",
+        ray=lambda raw: raw.x,
+        at_a_limit=lambda raw, settings: raw.iterations >= settings.get("max_iter", 200),
     ),
     "OSQP": Dialect(
         ("eps_abs", "eps_rel"),
         "time_limit",
         {"max_iter": 100_000},
-        lambda raw: raw.dual_inf_cert,
-        osqp_.interrupted,
+        ray=lambda raw: raw.dual_inf_cert,
+        interrupted=osqp_.interrupted,
+        at_a_limit=lambda raw, _: raw.info.status_val in osqp_.AT_A_LIMIT,
+        without_aliases=osqp_.renamed,
+        prints=True,
+        guard=handler_kept,
     ),
     "SCS": Dialect(
         ("eps_abs", "eps_rel"),
         "time_limit_secs",
         {"max_iters": 100_000},
-        lambda raw: raw["x"],
-        lambda raw: raw["info"]["status_val"] == -5,
+        ray=lambda raw: raw["x"],
+        interrupted=lambda raw: raw["info"]["status_val"] == -5,
+        at_a_limit=lambda raw, _: "reached" in raw["info"]["status"],
+        without_aliases=_scs_options,
+        prints=True,
+        guard=handler_kept,
     ),
     "PIQP": Dialect(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel")),
-    "HIGHS": Dialect((), "time_limit", {"qp_iteration_limit": 100_000}),
+    "HIGHS": Dialect(
+        (), "time_limit", {"qp_iteration_limit": 100_000}, without_aliases=_highs_options
+    ),
     "CVXOPT": Dialect(
         ("abstol", "reltol", "feastol"),
+        bounds={"max_iters": 100},  # its default, unless the program has set another for itself
+        at_a_limit=lambda raw, settings: (
+            (raw.get(cp.settings.NUM_ITERS) or 0) >= settings.get("max_iters", 100)
+        ),
         options=("abstol", "reltol", "feastol", "max_iters", "refinement", "kktsolver"),
+        guard=threading.Lock(),  # cvxpy sets cvxopt's global options for the length of a call
     ),
 }
 CLAIMS = {
@@ -72,28 +112,44 @@ class Cvxpy(Adapter):
     tightening = 1000
 
     def __init__(self, problem: Problem, request: Request, name: str) -> None:
-        super().__init__(problem, request)
         self.name, self.dialect = name, DIALECTS.get(name, Dialect())
-        if request.options:
-            self._check(request.options)
+        self.prints = self.dialect.prints
+        super().__init__(problem, request)
         check_size(problem, request.memory_limit, COPIES)
         self.form: CvxpyForm = module_of(request.formulation).cvxpy_form(problem)
         self.data, self.chain, self.inverse = self.form.posed.get_problem_data(
-            name, solver_opts=dict(request.options)
+            name, solver_opts=dict(self.options)
         )
 
-    def settings_for(self, accuracy: float) -> Settings:
+    def without_aliases(self, options: NativeSettings) -> NativeSettings:
+        return self.dialect.without_aliases(options)
+
+    def check_options(self) -> None:
+        if self.dialect.options:
+            check_option_names(self.options, self.dialect.options, self.name)
+        try:
+            _rehearse(self.name, self.options)
+        except Exception as error:
+            raise OptionError(f"{self.name} refuses the options {self.options}: {error}") from error
+
+    def settings_for(self, accuracy: float) -> NativeSettings:
         return {**dict.fromkeys(self.dialect.tolerances, accuracy), **self.dialect.bounds}
 
-    def run(self, settings: Settings) -> Answer:
+    def run(self, settings: NativeSettings) -> Answer:
         posed, dialect, options = self.form.posed, self.dialect, dict(settings)
         if dialect.time_limit and math.isfinite(self.request.deadline):
             options.setdefault(dialect.time_limit, max(self.request.seconds_left, 1e-3))
-        verbose = options.pop("verbose", False)
-        raw = self.chain.solve_via_data(posed, dict(self.data), False, verbose, options)
+        verbose, began = options.pop("verbose", False), clock()
+        with dialect.guard:
+            raw = self.chain.solve_via_data(posed, dict(self.data), False, verbose, dict(options))
         if dialect.interrupted(raw):
-            raise KeyboardInterrupt
+            raise Interrupted
+        late = clock() - began >= options.get(dialect.time_limit or "", math.inf)
         result = self.chain.invert(raw, self.inverse)
+        if late and result.status not in (cp.OPTIMAL, cp.INFEASIBLE, cp.UNBOUNDED):
+            self.limit = Status.time_limit
+        elif dialect.at_a_limit(raw, options):
+            self.limit = Status.iteration_limit
         self.iterations += int(result.attr.get(cp.settings.NUM_ITERS) or 0)
         claim, answer = CLAIMS.get(result.status, Status.failed), Answer(None)
         if claim is not Status.failed:
@@ -116,23 +172,14 @@ class Cvxpy(Adapter):
             for variable in posed.variables():
                 variable.save_value(values[variable.id])
 
-    def _check(self, options: Settings) -> None:
-        if self.dialect.options:
-            check_option_names(options, self.dialect.options, self.name)
-        try:
-            _rehearse(self.name, options)
-        except Exception as error:
-            raise OptionError(
-                f"{self.name} refuses the options {dict(options)}: {error}"
-            ) from error
 
-
-def _rehearse(name: str, options: Settings) -> None:
+def _rehearse(name: str, options: NativeSettings) -> None:
     x = cp.Variable(2)
     posed = cp.Problem(cp.Minimize(cp.sum_squares(x) + cp.sum(cp.pos(x))), [np.ones(2) @ x == 1])
     data, chain, _ = posed.get_problem_data(name, solver_opts=dict(options))
     quiet = {option: value for option, value in options.items() if option != "verbose"}
-    chain.solve_via_data(posed, data, False, False, quiet)
+    with DIALECTS.get(name, Dialect()).guard:
+        chain.solve_via_data(posed, data, False, False, quiet)
 
 
 @cache

@@ -9,20 +9,22 @@ from typing import Any
 import numpy as np
 import osqp
 import osqp.ext_builtin
-from scipy import sparse
 
-from qpsvm.backends.tightening import QPAdapter, Settings
+from qpsvm.backends.adapter import NativeSettings, QPAdapter
+from qpsvm.backends.interrupts import Interrupted, handler_kept
 from qpsvm.core.exchange import Answer, OptionError, Request
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
 from qpsvm.formulations.forms import Box, Point, blocks, diagonal
 
-CLAIMS = {  # by status_val. 2, "solved inaccurate", is only ever said at a limit.
+CLAIMS = {  # by status_val
     1: Status.optimal,
     **dict.fromkeys((3, 4, 5, 6), Status.infeasible),
     **dict.fromkeys((2, 7), Status.iteration_limit),
     8: Status.time_limit,
 }
+AT_A_LIMIT = (2, 4, 6, 7, 8)  # the first three are its "inaccurate" endings, at either limit
+ALIASES = {"polish": "polishing", "warm_start": "warm_starting"}
 INTERRUPTED = 10
 FACTORY_MAX_ITER = 4000
 RHO_INTERVAL = 50  # OSQP adapts its step size after this many iterations of one call
@@ -31,9 +33,9 @@ RHO_INTERVAL = 50  # OSQP adapts its step size after this many iterations of one
 class Osqp(QPAdapter):
     copies = 14
     tightening = 10
+    prints = True  # errors, and a notice when there is nothing to polish
 
     def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
-        _check(request.options)
         super().__init__(problem, request, plain)
         qp = self.qp = self.qp if plain else self.qp.lifted()
         G, lower, upper = qp.G, np.full(len(qp.h), -math.inf), qp.h
@@ -41,13 +43,23 @@ class Osqp(QPAdapter):
             upper = np.zeros(len(qp.structure.upper))
             G, lower = G[: len(upper)], -qp.structure.upper
         M = blocks([qp.A], [G])
-        self.data = sparse.triu(qp.P, format="csc"), qp.q, M, np.r_[qp.b, lower], np.r_[qp.b, upper]
+        self.data = self.upper_triangle(), qp.q, M, np.r_[qp.b, lower], np.r_[qp.b, upper]
         self.solver: osqp.OSQP | None = None
+
+    def without_aliases(self, options: NativeSettings) -> NativeSettings:
+        return renamed(options)
+
+    def check_options(self) -> None:
+        one, zero = diagonal(np.ones(1)), np.zeros(1)
+        try:
+            osqp.OSQP().setup(one, zero, one, zero, zero, **{**self.options, "verbose": False})
+        except (ValueError, TypeError, AssertionError, osqp.OSQPException) as error:
+            raise OptionError(f"OSQP refuses the options {self.options}: {error!r}") from error
 
     def first_accuracy(self, tol: float) -> float:
         return 1e-3  # resuming costs nothing, and polishing often makes a rough answer exact
 
-    def settings_for(self, accuracy: float) -> Settings:
+    def settings_for(self, accuracy: float) -> NativeSettings:
         return {
             **dict.fromkeys(("eps_abs", "eps_rel"), accuracy),
             **dict.fromkeys(("eps_prim_inf", "eps_dual_inf"), accuracy / 10),
@@ -55,7 +67,7 @@ class Osqp(QPAdapter):
             "max_iter": 100_000,
         }
 
-    def run(self, settings: Settings) -> Answer:
+    def run(self, settings: NativeSettings) -> Answer:
         limit = settings.get("max_iter", FACTORY_MAX_ITER)
         steps = limit - self.iterations
         if self.request.every_iterate:
@@ -64,15 +76,18 @@ class Osqp(QPAdapter):
         seconds = min(settings.get("time_limit", 1e9), max(self.request.seconds_left, 1e-3))
         changes = {name: settings[name] for name in self.settings_for(1) if name in settings}
         solver.update_settings(**{**changes, "max_iter": steps, "time_limit": seconds})
-        result = solver.solve(raise_error=False)
+        solver.update(q=self.qp.q)  # only new data clears the status of the last call
+        with handler_kept:
+            result = solver.solve(raise_error=False)
         if interrupted(result):
-            raise KeyboardInterrupt
+            raise Interrupted
         claim = CLAIMS.get(result.info.status_val, Status.failed)
         self.iterations += result.info.iter
-        self.spent = self.iterations >= limit
-        self.paused = (
-            result.info.iter == steps and claim is Status.iteration_limit and not self.spent
-        )
+        self.paused = result.info.status_val in AT_A_LIMIT
+        if self.iterations >= limit:
+            self.limit = Status.iteration_limit
+        elif claim is Status.time_limit or (self.paused and result.info.iter < steps):
+            self.limit = Status.time_limit
         x, y = result.x, result.y
         if claim is Status.infeasible:
             x, y = result.dual_inf_cert, result.prim_inf_cert
@@ -81,7 +96,7 @@ class Osqp(QPAdapter):
         equalities = len(self.qp.b)
         return self.answer(Point(x, y[equalities:], y[:equalities]), claim, result.info.status)
 
-    def _set_up(self, settings: Settings) -> osqp.OSQP:
+    def _set_up(self, settings: NativeSettings) -> osqp.OSQP:
         solver = osqp.OSQP()
         solver.setup(*self.data, **{"verbose": False, **settings})
         if self.request.start is not None:
@@ -89,6 +104,10 @@ class Osqp(QPAdapter):
             rows = len(self.data[-1]) - len(y)
             solver.warm_start(x, np.r_[y, z[:rows] - z[rows:] if len(z) > rows else z])
         return solver
+
+
+def renamed(options: NativeSettings) -> NativeSettings:
+    return {ALIASES.get(name, name): value for name, value in options.items()}
 
 
 def interrupted(result: Any) -> bool:
@@ -99,15 +118,6 @@ def interrupted(result: Any) -> bool:
 @cache
 def _interrupt_flag() -> Callable[[], int]:
     return getattr(ctypes.CDLL(osqp.ext_builtin.__file__), "osqp_is_interrupted", lambda: 0)
-
-
-def _check(options: Settings) -> None:
-    if options:
-        one, zero = diagonal(np.ones(1)), np.zeros(1)
-        try:
-            osqp.OSQP().setup(one, zero, one, zero, zero, **{**options, "verbose": False})
-        except (ValueError, TypeError, osqp.OSQPException) as error:
-            raise OptionError(f"OSQP refuses the options {dict(options)}: {error!r}") from error
 
 
 solve = Osqp.solve

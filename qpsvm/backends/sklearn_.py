@@ -1,36 +1,41 @@
 """scikit-learn's SVC, that is LIBSVM, as a reference. It cannot resume or be stopped."""
 
-import warnings
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
-from qpsvm.backends.tightening import Adapter, Settings
-from qpsvm.core.arrays import dense
+from qpsvm.backends.adapter import Adapter, NativeSettings
+from qpsvm.core.arrays import dense, narrowed
 from qpsvm.core.compiled import clock
 from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
+from qpsvm.core.threads import warning_filters_kept
 from qpsvm.formulations.space import Space, check_size
 
 OPTIONS: dict[str, Any] = {"tol": Real, "cache_size": Real, "max_iter": Integral, "shrinking": bool}
 MAX_ITER = 10_000_000  # LIBSVM's own limit, which scikit-learn lifts
+LARGEST_INT = 2**31 - 1  # that it can pass to LIBSVM, as a number of steps
+
+
+class _QuietSVC(SVC):
+    def _warn_from_fit_status(self) -> None:
+        """The status says that it met a limit. A filter would hide other threads' warnings too."""
 
 
 class Sklearn(Adapter):
     finest = 1e-10  # it holds kernel values in float32, so nothing finer helps
 
     def __init__(self, problem: Problem, request: Request) -> None:
-        _check(request.options)
         super().__init__(problem, request)
         kernel = problem.kernel
         space = self.space = Space(problem)
-        self.parameters: dict[str, Any] = {"C": problem.C, "kernel": kernel.name}
+        # Without a seed it would draw one from NumPy's global generator.
+        self.parameters: dict[str, Any] = {"C": problem.C, "kernel": kernel.name, "random_state": 0}
         if problem.linear:
             X = space.X
         elif kernel.name in ("poly", "rbf", "sigmoid") and not problem.delta:
@@ -43,25 +48,31 @@ class Sklearn(Adapter):
         else:
             check_size(problem, request.memory_limit, 2)
             X, self.parameters["kernel"] = problem.gram.block(space.rows), "precomputed"
-        if not isinstance(X, np.ndarray):  # it takes only 32-bit indices
-            X = sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape)
-        self.X = X
+        self.X = X if isinstance(X, np.ndarray) else _with_32_bit_indices(X)
         entries = 0 if self.parameters["kernel"] == "precomputed" else X.size
         # A guess, from the cost of two kernel rows, until it is measured.
         self.seconds_per_step = 4e-8 * space.n + (1e-8 if sparse.issparse(X) else 2e-9) * entries
 
+    def check_options(self) -> None:
+        check_option_names(self.options, OPTIONS, "sklearn")
+        for name, value in self.options.items():
+            if not isinstance(value, OPTIONS[name]) or not (
+                value > 0 or name == "shrinking" or (name, value) == ("max_iter", -1)
+            ):
+                raise OptionError(f"sklearn cannot take {name}={value!r}.")
+
     def first_accuracy(self, tol: float) -> float:
         return tol
 
-    def settings_for(self, accuracy: float) -> Settings:
+    def settings_for(self, accuracy: float) -> NativeSettings:
         return {"tol": accuracy}
 
-    def run(self, settings: Settings) -> Answer:
+    def run(self, settings: NativeSettings) -> Answer:
         limit, space = settings.get("max_iter", MAX_ITER), self.space
+        limit = limit if 0 < limit < LARGEST_INT else LARGEST_INT  # -1 means none
         steps = int(max(1, min(limit, self.request.seconds_left / self.seconds_per_step)))
-        model, began = SVC(**self.parameters, **{**settings, "max_iter": steps}), clock()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
+        model, began = _QuietSVC(**self.parameters, **{**settings, "max_iter": steps}), clock()
+        with warning_filters_kept:
             model.fit(self.X, space.y, sample_weight=space.problem.weights[space.rows])
         self.iterations += int(model.n_iter_[0])
         claim = Status.optimal
@@ -80,11 +91,9 @@ class Sklearn(Adapter):
         )
 
 
-def _check(options: Settings) -> None:
-    check_option_names(options, OPTIONS, "sklearn")
-    for name, value in options.items():
-        if not isinstance(value, OPTIONS[name]) or not (name == "shrinking" or value > 0):
-            raise OptionError(f"sklearn cannot take {name}={value!r}.")
+def _with_32_bit_indices(X: Any) -> sparse.csr_matrix:
+    X = narrowed(X)  # empty columns change no kernel value
+    return sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape)  # takes the least type
 
 
 solve = Sklearn.solve

@@ -1,0 +1,135 @@
+"""What all adapters share: solve, let the verifier look, tighten, and resume."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.backends.interrupts import passing_on_interrupts
+from qpsvm.backends.stdout import stdout_diverted
+from qpsvm.core.compiled import clock
+from qpsvm.core.exchange import Answer, Request
+from qpsvm.core.problem import Problem
+from qpsvm.core.status import Status
+from qpsvm.core.threads import serial_blas
+from qpsvm.formulations.forms import QP, Point
+from qpsvm.formulations.names import module_of
+from qpsvm.formulations.space import check_size
+
+NativeSettings = Mapping[str, Any]  # a library's settings, under its own names
+
+
+class Adapter(ABC):
+    """One library at work on one problem. The time taken to construct it counts as building."""
+
+    tightening: ClassVar[float] = 100  # how many times stricter each round is
+    finest: ClassVar[float] = 1e-13
+    paused = False  # set by `run` when it is to be called again with the same settings
+    limit: Status | None = None  # set by `run` when it has used all its iterations or its time
+    prints = False  # whether the library may write to `sys.stdout` though told to be quiet
+
+    def __init__(self, problem: Problem, request: Request) -> None:
+        self.request, self.iterations = request, 0
+        self.options = self.without_aliases(
+            {name: _python_value(value) for name, value in request.options.items()}
+        )
+        if self.options:
+            with self._off_stdout():
+                self.check_options()
+
+    def without_aliases(self, options: NativeSettings) -> NativeSettings:
+        """The user's options under the names that `settings_for` uses, so that they prevail."""
+        return options
+
+    @abstractmethod
+    def check_options(self) -> None:
+        """Raise an OptionError if the library would refuse or ignore any of `options`."""
+
+    def first_accuracy(self, tol: float) -> float:
+        return tol / 100
+
+    @abstractmethod
+    def settings_for(self, accuracy: float) -> NativeSettings:
+        """The library's own settings that ask for this accuracy."""
+
+    @abstractmethod
+    def run(self, settings: NativeSettings) -> Answer:
+        """Solve, going on from the last run if the library can, and add to `iterations`."""
+
+    @classmethod
+    def solve(cls, problem: Problem, request: Request, **variant: Any) -> Iterator[Answer]:
+        began = clock()
+        with serial_blas:
+            adapter = cls(problem, request, **variant)
+        built = clock() - began
+        for answer in adapter._answers():
+            yield replace(answer, iterations=adapter.iterations, build_seconds=built)
+
+    def _answers(self) -> Iterator[Answer]:
+        for settings in self._rounds():
+            while True:
+                answer = passing_on_interrupts(partial(self._run, settings))
+                success = answer.claim in (Status.optimal, Status.infeasible)
+                if success or not self.limit:
+                    yield answer
+                if self.limit:  # whatever the library calls the point at which it had to stop
+                    yield replace(answer, claim=self.limit)
+                    return
+                if not self.paused:
+                    break
+            if not success:
+                return  # it stalled, and a stricter tolerance is no cure
+
+    def _run(self, settings: NativeSettings) -> Answer:
+        with self._off_stdout(), serial_blas:
+            answer = self.run(settings)
+        return replace(answer, settings={**answer.settings, **settings})
+
+    def _rounds(self) -> Iterator[NativeSettings]:
+        if self.request.factory_defaults:
+            yield self.options
+            return
+        accuracy, last = self.first_accuracy(self.request.tol), None
+        while True:
+            settings = {**self.settings_for(max(accuracy, self.finest)), **self.options}
+            if settings == last:
+                return
+            yield settings
+            accuracy, last = float(f"{accuracy / self.tightening:.3g}"), settings
+
+    def _off_stdout(self) -> AbstractContextManager[None]:
+        logs = any(self.options.get(name) for name in ("verbose", "show_progress"))
+        return stdout_diverted(to_stderr=logs) if logs or self.prints else nullcontext()
+
+
+def _python_value(value: Any) -> Any:
+    """Most libraries refuse a NumPy scalar, such as a grid of settings yields."""
+    return value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
+
+
+class QPAdapter(Adapter):
+    """For a library that takes matrices. A `plain` one makes no use of their structure."""
+
+    copies: float  # the library's peak memory, in copies of the problem's matrices
+
+    def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
+        super().__init__(problem, request)
+        dense_dual = plain and request.formulation == "kernel_dual"
+        check_size(problem, request.memory_limit, self.copies, dense_dual)
+        self.plain = plain
+        self.qp: QP = module_of(request.formulation).matrices(problem)
+
+    def upper_triangle(self) -> sparse.csc_matrix:
+        """P, as the libraries that read half of it take it."""
+        return sparse.triu(sparse.coo_matrix(self.qp.P), format="csc")
+
+    def answer(self, point: Point, claim: Status, solver_status: str) -> Answer:
+        answer = self.qp.recover(*point)
+        if claim is Status.infeasible:  # only the ray means anything
+            answer = Answer(answer.alpha)
+        return replace(answer, claim=claim, solver_status=solver_status)
