@@ -2,22 +2,22 @@ name: qpsvm
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11
+  - python>=3.11,<3.15
   - clarabel>=0.11
   - cloudpickle>=3.0
-  - cvxopt>=1.3
-  - cvxpy>=1.6
+  - cvxopt>=1.3.1
+  - cvxpy>=1.9
   - jinja2>=3.1
   - loky>=3.5
-  - matplotlib-base>=3.8
+  - matplotlib-base>=3.8.4
   - numba>=0.61
   - numpy>=2.0
-  - osqp>=1.0
-  - pandas>=2.2
-  - psutil>=5.9
+  - osqp>=1.0.4
+  - pandas>=2.2.2
+  - psutil>=5.9.4
   - pyarrow>=16
   - python-flint>=0.7
-  - rich>=13
+  - rich>=13.8
   - scikit-learn>=1.6
   - scipy>=1.13
   - threadpoolctl>=3.5
