@@ -83,10 +83,12 @@ def compare(
     if report:
         check_report_output(report, file)
     family = family if file else replace(family, scale=True)
-    whole = reading.read(file) if file else _demo(reading)
+    whole = reading.for_kernel(file, family.kernel) if file else _demo(reading)
     data = two_classes(whole, positive, negative)
-    X = Scaling.fit(data.X).apply(data.X) if family.scale else data.X
-    problem = Problem(X, data.y, **chosen, **family.arguments(data))
+    X = data.X
+    if family.scale:
+        X = Scaling.fit(X, data.weights, data.schema.one_hot).apply(X)
+    problem = Problem(X, data.y, sample_weight=data.weights, **chosen, **family.arguments(data))
     titles = [f"{by} on {form}" for form, by in pairings(problem, formulation, backend)]
     say(whole.summary if data is whole else f"{whole.summary}; {_sides(data)}")
     family.hint_at_scaling(data)

@@ -1,7 +1,7 @@
 """The options for reading a data file, and the checks before writing any file."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset, Schema
     from qpsvm.models.model import Model
 
-FORMATS = "LIBSVM text, CSV or similar, ARFF, a workbook, Parquet or .npz."
-_ADVICE = "Choose another name, or delete it first."
+FORMATS = "LIBSVM text, CSV or similar, ARFF, a workbook, Parquet, .npz or .mat."
+_ADVICE = "Choose another name."
 DataFile = Annotated[Path, Argument(metavar="DATA", help=FORMATS)]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file: qpsvm's or LIBSVM's.")]
+ModelFile = Annotated[
+    Path, Argument(metavar="MODEL", help="A model file: qpsvm's, LIBSVM's or LIBLINEAR's.")
+]
 
 
 def _column(help: str) -> Any:
@@ -56,25 +58,32 @@ class Reading:
         int | None, Option(metavar="0|1", help="A LIBSVM file's first feature index.")
     ] = None
 
-    def read(self, path: Path, schema: "Schema | None" = None) -> "Dataset":
+    def read(self, path: Path, **more: Any) -> "Dataset":
         from qpsvm.data.reading import read_data
 
         given = {name: value for name, value in asdict(self).items() if value is not None}
-        return read_data(path, **given, schema=schema)
+        return read_data(path, **given | more)
 
-    def announce(self, path: Path, schema: "Schema | None" = None) -> "Dataset":
-        """Read the file, and say what was read."""
-        data = self.read(path, schema)
-        say(data.summary)
+    def for_kernel(self, path: Path, kernel: str) -> "Dataset":
+        """Training data, which are a kernel matrix if and only if the kernel is precomputed."""
+        data = self.read(path, precomputed=kernel == "precomputed" or None)
+        if data.schema.precomputed and kernel != "precomputed":
+            raise ValueError(
+                f"{path} is a kernel matrix in LIBSVM's layout, so give --kernel precomputed. "
+                "If its index 0 is a feature like the others, give --index-base 0."
+            )
         return data
 
 
-def load_with_data(model_file: Path, data_file: Path, reading: Reading) -> "tuple[Model, Dataset]":
+def load_with_data(
+    model_file: Path, data_file: Path, reading: Reading, **more: Any
+) -> "tuple[Model, Dataset]":
     """A model, and a file that is read as its training data were."""
     from qpsvm.models.model_file import load_model
 
     model = load_model(model_file)
-    data = reading.announce(data_file, model.schema or _schema_of_arrays(model))
+    data = reading.read(data_file, schema=model.schema or _schema_of_arrays(model), **more)
+    say(data.summary)
     return model.widened(data.X.shape[1]), data
 
 
@@ -82,12 +91,15 @@ def _schema_of_arrays(model: "Model") -> "Schema":
     """For a model that was fitted in Python, perhaps on a DataFrame."""
     from qpsvm.data.dataset import Column, Schema
 
-    width, classes = model.n_features, tuple(model.classes.tolist())
+    width = model.n_features
+    schema = Schema(
+        width, tuple(model.classes.tolist()), precomputed=model.kernel.name == "precomputed"
+    )
     if not model.feature_names:
-        return Schema(width, classes)
+        return schema
     columns = tuple(Column(name, place) for place, name in enumerate(model.feature_names, 1))
     label = Column("", width + 1)
-    return Schema(width, classes, columns=columns, label=label, n_columns=width + 1, named=True)
+    return replace(schema, columns=columns, label=label, n_columns=width + 1, named=True)
 
 
 def check_model_output(path: Path, source: Path) -> None:

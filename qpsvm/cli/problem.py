@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset, Label
 
 UNEVEN = 100  # the ratio of two columns' ranges from which scaling is worth a hint
+PARAMETERS = {
+    "poly": ("gamma", "degree", "coef0"),
+    "sigmoid": ("gamma", "coef0"),
+    "rbf": ("gamma",),
+    "laplacian": ("gamma",),
+}
 
 ClassWeights = Annotated[
     list[str] | None,
@@ -26,13 +32,17 @@ class Family:
     kernel: Annotated[
         str, Option(metavar="NAME", help="linear, poly, rbf, laplacian, sigmoid or precomputed.")
     ] = "rbf"
-    degree: Annotated[int, Option(metavar="N", help="Of the poly kernel.")] = 3
-    coef0: Annotated[float, Option(metavar="R", help="Of the poly and sigmoid kernels.")] = 0.0
+    degree: Annotated[int | None, Option(metavar="N", help="Of the poly kernel. By default 3.")] = (
+        None
+    )
+    coef0: Annotated[
+        float | None, Option(metavar="R", help="Of the poly and sigmoid kernels. By default 0.")
+    ] = None
     hard_margin: Annotated[
         bool, Option("--hard-margin", help="Allow no row inside the margin, as -C inf does.")
     ] = False
     class_weight: ClassWeights = None
-    scale: Annotated[bool, Option("--scale", help="Standardise the columns.")] = False
+    scale: Annotated[bool, Option("--scale", help="Standardise the columns of numbers.")] = False
     assume_psd: Annotated[
         bool, Option("--assume-psd", help="Skip the check that the kernel is a valid one.")
     ] = False
@@ -43,24 +53,36 @@ class Family:
             raise ValueError(f"--hard-margin contradicts -C {text}.")
         return C
 
-    def check_kernel(self) -> None:
+    def check_kernel(self, gamma: object) -> None:
+        """Refuse bad options, and name those that were given but that the kernel does not have."""
         import numpy as np
 
         from qpsvm.core.kernels import make_kernel
 
-        make_kernel(self.kernel, 1.0, self.degree, self.coef0, np.empty((0, 1)))
-        if self.scale and self.kernel == "precomputed":
+        name = make_kernel(self.kernel, 1.0, X=np.empty((0, 1)), **self._parameters).name
+        if self.scale and name == "precomputed":
             raise ValueError("--scale cannot apply to a precomputed kernel.")
+        for parameter, value in {
+            "gamma": gamma,
+            "degree": self.degree,
+            "coef0": self.coef0,
+        }.items():
+            if value is not None and parameter not in PARAMETERS.get(name, ()):
+                say(f"Warning: --{parameter} is ignored, as the {name} kernel has no {parameter}.")
+
+    @property
+    def _parameters(self) -> dict[str, Any]:
+        return {"degree": 3 if self.degree is None else self.degree, "coef0": self.coef0 or 0.0}
 
     def arguments(self, data: "Dataset") -> dict[str, Any]:
         """The keywords that `Problem` and `Settings` share."""
         weights = class_weights(self.class_weight, data)
-        same = {name: getattr(self, name) for name in ("kernel", "degree", "coef0", "assume_psd")}
-        return same | {"class_weight": weights}
+        same = {"kernel": self.kernel, "assume_psd": self.assume_psd}
+        return same | self._parameters | {"class_weight": weights}
 
     def hint_at_scaling(self, data: "Dataset") -> None:
         if not self.scale and self.kernel != "precomputed" and (ratio := _spread(data)) >= UNEVEN:
-            say(f"Hint: the columns' scales differ {ratio:,.0f}-fold. --scale standardises them.")
+            say(f"Hint: the columns' scales differ {ratio:,.0f}-fold. {_remedy(data)}")
 
 
 @dataclass
@@ -72,14 +94,15 @@ class Point:
         Option("-C", "--C", metavar="C", help="The cost of slack, or inf. By default 1."),
     ] = None
     gamma: Annotated[
-        str, Option(metavar="G", help="A number, scale or auto, as in scikit-learn.")
-    ] = "scale"
+        str | None,
+        Option(metavar="G", help="A number, auto or by default scale, as in scikit-learn."),
+    ] = None
 
     def arguments(self, family: Family) -> dict[str, Any]:
-        family.check_kernel()
+        family.check_kernel(self.gamma)
         default = "inf" if family.hard_margin else "1"
         C = family.parse_C(default if self.C is None else self.C)
-        return {"C": C, "gamma": parse_gamma(self.gamma)}
+        return {"C": C, "gamma": parse_gamma("scale" if self.gamma is None else self.gamma)}
 
 
 def positive(given: str | float, flag: str, infinite: bool = False) -> float:
@@ -114,6 +137,18 @@ def class_weights(given: list[str] | None, data: "Dataset") -> "dict[Label, floa
             raise ValueError(f"--class-weight names {quote(label)}, but the classes are {known}.")
         weights[classes[place]] = positive(weight, f"The weight of {quote(label)}")
     return weights
+
+
+def _remedy(data: "Dataset") -> str:
+    import numpy as np
+
+    filled = np.delete(np.ravel((data.X != 0).sum(axis=0)), data.schema.one_hot)
+    if ((filled > 0) & (filled < len(data.rows) / 10)).any():
+        return (
+            "Scale the wide ones yourself: --scale would also magnify the columns that are "
+            "mostly zero, which can cost accuracy."
+        )
+    return "--scale standardises them."
 
 
 def _spread(data: "Dataset") -> float:

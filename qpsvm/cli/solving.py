@@ -51,7 +51,8 @@ class Training(Limits):
         from qpsvm.models.training import Settings
 
         own = {name: value for name, value in vars(self).items() if name != "threads"}
-        return Settings(**point, **family.arguments(data), scale=family.scale, **own)
+        own |= {"scale": family.scale, "one_hot": data.schema.one_hot}
+        return Settings(**point, **family.arguments(data), **own)
 
 
 def check_solvers(formulations: list[str], backends: list[str], time_limit: float | None) -> None:

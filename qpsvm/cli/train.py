@@ -39,7 +39,8 @@ def train(
     """
     chosen = point.arguments(family)
     check_model_output(model_file, file)
-    data = reading.announce(file)
+    data = reading.for_kernel(file, family.kernel)
+    say(data.summary)
     settings = training.settings(family, data, **chosen)
     family.hint_at_scaling(data)
     model = train_and_save(data, settings, training.threads, model_file)
@@ -53,7 +54,9 @@ def train_and_save(
     from qpsvm.models.model_file import write_model
 
     with fitting("training", data, threads) as update:
-        model = training.train(data.X, data.y, settings, schema=data.schema, progress=update)
+        model = training.train(
+            data.X, data.y, settings, data.weights, schema=data.schema, progress=update
+        )
     write_model(model, path)
     verified = all(certificate.optimal for certificate in model.certificates)
     gamma = (

@@ -1,5 +1,6 @@
 """`qpsvm tune`."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -54,13 +55,14 @@ def tune(
     from qpsvm.models.tuning import cross_validate
     from qpsvm.reports.tables import format_table
 
-    family.check_kernel()
+    family.check_kernel(gamma or None)
     Cs = [family.parse_C(text) for text in _listed(C) or (["inf"] if family.hard_margin else [])]
     gammas = [parse_gamma(text) for text in _listed(gamma)]
     if model_file:
         check_model_output(model_file, file)
-    data = reading.announce(file)
-    settings, rows = training.settings(family, data), Labelled.of(data.X, data.y)
+    data = reading.for_kernel(file, family.kernel)
+    say(data.summary)
+    settings, rows = training.settings(family, data), Labelled.of(data.X, data.y, data.weights)
     splits, scorer = _folds(data, folds), _scorer(data, scoring)
     family.hint_at_scaling(data)
     with fitting("cross-validating", data, training.threads) as update:
@@ -85,20 +87,23 @@ def _listed(given: list[str] | None) -> list[str]:
 
 
 def _folds(data: "Dataset", count: int) -> "list[Fold]":
-    """The folds that SVCCV and GridSearchCV make."""
+    """The folds that SVCCV and GridSearchCV make, of the rows that have weight."""
     import numpy as np
     from sklearn.model_selection import StratifiedKFold
 
     assert data.y is not None
-    classes, codes, sizes = np.unique(data.y, return_inverse=True, return_counts=True)
+    rows = np.arange(len(data.y)) if data.weights is None else np.flatnonzero(data.weights)
+    classes, codes, sizes = np.unique(data.y[rows], return_inverse=True, return_counts=True)
+    (rarest,) = data.schema.spell([classes[sizes.argmin()]])
+    if len(sizes) > 1 and (sizes > 1).sum() < 2:
+        raise ValueError(f"Cross-validation needs two classes of two rows, but {rarest!r} has 1.")
+    if sizes.max() < count:
+        raise ValueError(f"No class has rows for {count} folds. Use --folds {sizes.max()} or less.")
     if sizes.min() < count:
-        (rarest,) = data.schema.spell([classes[sizes.argmin()]])
-        advice = f"Use --folds {sizes.min()}." if sizes.min() > 1 else "Add rows, or remove it."
-        raise ValueError(
-            f"{count} folds need {count} rows of each class, but {rarest!r} has {sizes.min()}. "
-            + advice
-        )
-    return list(StratifiedKFold(count).split(codes, codes))
+        say(f"Warning: {rarest!r} has too few rows ({sizes.min()}) to be in all {count} folds.")
+    with warnings.catch_warnings(action="ignore"):  # scikit-learn's of the same names no class
+        splits = list(StratifiedKFold(count).split(codes, codes))
+    return [(rows[training], rows[held_out]) for training, held_out in splits]
 
 
 def _scorer(data: "Dataset", scoring: str) -> "Scorer":
@@ -108,9 +113,11 @@ def _scorer(data: "Dataset", scoring: str) -> "Scorer":
         assert data.y is not None
         truth = data.y[rows]
         right = model.predict(data.X[rows]) == truth
+        weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
         if scoring == "accuracy":
-            return float(right.mean())
-        return float(np.mean([right[truth == label].mean() for label in model.classes]))
+            return float(np.average(right, weights=weights))
+        codes = np.unique(truth, return_inverse=True)[1]
+        return float(np.mean(np.bincount(codes, right * weights) / np.bincount(codes, weights)))
 
     return score
 

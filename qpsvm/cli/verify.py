@@ -1,5 +1,6 @@
 """`qpsvm verify`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -14,6 +15,7 @@ from qpsvm.cli.solving import Tolerance
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset
     from qpsvm.models.certificates import PairCertificate
+    from qpsvm.models.model import Model
 
 
 def verify(
@@ -46,15 +48,36 @@ def verify(
     model, data = load_with_data(model_file, file, reading)
     if data.y is None:
         raise ValueError(f"{file} has no labels. Give the training data, and perhaps --label.")
+    if not data.labelled.all():
+        row = data.rows[data.labelled.argmin()]
+        raise ValueError(f"Row {row} has no label. If training had --drop-missing, give it here.")
+    if data.serials is not None:
+        model, data = _matched_by_serial(model, data)
     weights = class_weights(class_weight, data)
     with progress("verifying"):
-        certificates = audit_model(model, data.X, data.y, C=C, class_weight=weights, tol=tol)
+        certificates = audit_model(model, data.X, data.y, data.weights, C, weights, tol)
     status = show_certificates(certificates, data)
     if rows:
         whose = "The rows" if len(certificates) == 1 else "This pair's rows"
         show(f"\n{whose} that break KKT most, by their place in the file:")
         show(_worst_rows(worst_first(certificates)[0], data, rows))
     return status
+
+
+def _matched_by_serial(model: "Model", data: "Dataset") -> "tuple[Model, Dataset]":
+    """The Gram matrix of a file in LIBSVM's layout, and the model with its rows numbered so."""
+    import numpy as np
+
+    from qpsvm.data.serials import squared
+
+    data = squared(data)
+    present = data.schema.column_serials
+    for serial in np.setdiff1d(model.serials, present)[:1]:
+        raise ValueError(
+            f"The model does not belong to this data: no row has the serial number {serial}."
+        )
+    support = np.searchsorted(present, model.serials)
+    return replace(model, support=support, n_features=len(present), schema=data.schema), data
 
 
 def _worst_rows(certificate: "PairCertificate", data: "Dataset", count: int) -> str:

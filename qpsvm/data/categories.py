@@ -1,8 +1,8 @@
 """Columns of repeated values: labels, and text that is one-hot encoded."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,26 +13,34 @@ from qpsvm.data.words import MISSING, fold, plain, quote, tidy
 
 @dataclass(frozen=True)
 class Coded:
-    """Row i holds `values[codes[i]]`. Values are tidy and distinct, and "" means missing."""
+    """Row i holds `values[codes[i]]`. Values are distinct, and "" means missing.
+
+    They are tidy too, unless the file `declared` them: then each is just what it says.
+    """
 
     values: list[str]
     codes: np.ndarray
+    declared: bool = False
 
     @classmethod
-    def of(cls, cells: Iterable[str]) -> "Coded":
+    def of(cls, cells: Iterable[str], known: Collection[str] = ()) -> "Coded":
         numbering: dict[str, int] = {}
         codes = [numbering.setdefault(cell, len(numbering)) for cell in cells]
-        return cls(list(numbering), np.array(codes, dtype=np.intp)).tidied()
+        return cls(list(numbering), np.array(codes, dtype=np.intp)).tidied(known)
 
-    def tidied(self) -> "Coded":
-        return self.renamed("" if text in MISSING else text for text in map(tidy, self.values))
+    def tidied(self, known: Collection[str] = ()) -> "Coded":
+        """Without padding, and with one spelling of missing. A model's `known` values stay."""
+        known = set(known)
+        texts = (value if value in known else tidy(value) for value in self.values)
+        return self.renamed("" if text in MISSING and text not in known else text for text in texts)
 
     def renamed(self, names: Iterable[str]) -> "Coded":
         """With a new name for each value. Values that get the same name merge."""
         numbering: dict[str, int] = {}
         codes = [numbering.setdefault(name, len(numbering)) for name in names]
         merges = len(numbering) < len(codes)
-        return Coded(list(numbering), np.array(codes)[self.codes] if merges else self.codes)
+        renumbered = np.array(codes)[self.codes] if merges else self.codes
+        return replace(self, values=list(numbering), codes=renumbered)
 
     def merged(self, key: Callable[[str], object]) -> "Coded":
         """With values of equal key under their commonest spelling."""
@@ -46,7 +54,7 @@ class Coded:
         codes = self.codes[rows]
         present = np.bincount(codes, minlength=len(self.values)) > 0
         values = [value for value, stays in zip(self.values, present, strict=True) if stays]
-        return Coded(values, (np.cumsum(present) - 1)[codes])
+        return replace(self, values=values, codes=(np.cumsum(present) - 1)[codes])
 
     @property
     def sizes(self) -> np.ndarray:
@@ -62,6 +70,8 @@ class Coded:
 
 def settle_spellings(coded: Coded, what: str, rows: np.ndarray, options: Options) -> Coded:
     """Merge the spellings that are surely one value, and refuse those that only may be."""
+    if coded.declared and not options.merge_case:
+        return coded
     coded = coded.merged(fold if options.merge_case else plain)
     seen: dict[str, str] = {}
     for value in () if options.keep_case else coded.values:

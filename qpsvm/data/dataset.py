@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,10 +45,23 @@ class Schema:
     classes: tuple[Label, ...] = ()
     spellings: tuple[str, ...] = ()  # of the classes, in their order
     index_base: int | None = None  # of a LIBSVM file
-    columns: tuple[Column, ...] = ()  # this and the rest: of a table
+    columns: tuple[Column, ...] = ()  # this and the next three: of a table
     label: Column | None = None
     n_columns: int = 0  # with the label and those left out
     named: bool = False  # whether the names came from the file
+    precomputed: bool = False  # whether a column holds kernel values against a training row
+    serials: tuple[int, ...] = ()  # of those rows, ascending, in LIBSVM's layout
+
+    @property
+    def column_serials(self) -> np.ndarray:
+        """For each column of a kernel matrix, the index that LIBSVM's layout gives it."""
+        return np.array(self.serials) if self.serials else np.arange(1, self.n_features + 1)
+
+    @property
+    def one_hot(self) -> tuple[int, ...]:
+        """The features that stand for a category."""
+        flags = (bool(column.categories) for column in self.columns for _ in column.feature_names)
+        return tuple(j for j, flag in enumerate(flags) if flag)
 
     def spell(self, labels: Iterable[Any]) -> list[str]:
         """Labels as the training file wrote them."""
@@ -69,6 +82,8 @@ class Schema:
         }
         if self.index_base is not None:
             content["index_base"] = self.index_base
+        if self.precomputed:
+            content |= {"precomputed": True, "serials": list(self.serials)}
         if self.label is not None:
             content["columns"] = [record(column) for column in self.columns]
             content |= {
@@ -94,6 +109,8 @@ class Schema:
                 label=column(content["label"]) if "label" in content else None,
                 n_columns=int(content.get("n_columns", 0)),
                 named=bool(content.get("named", False)),
+                precomputed=bool(content.get("precomputed", False)),
+                serials=tuple(map(int, content.get("serials", ()))),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"the stored description of the data is damaged: {error!r}") from error
@@ -107,11 +124,16 @@ class Dataset:
     ----------
     X : ndarray or CSR matrix of float64, shape (n, d)
     y : ndarray of numbers or str, shape (n,)
-        None only for a file without labels, read with a schema.
+        Read with a schema, it is None for a file without labels, and holds None for a row
+        without one.
     rows : ndarray of int, shape (n,)
         Each row's place in the file, from 1, as an editor or a spreadsheet shows it.
     notes : tuple of str
         What was guessed or left out.
+    weights : ndarray of float64, shape (n,), or None
+        The rows' weights, if the file gives any.
+    serials : ndarray, shape (n,), or None
+        The rows' serial numbers, in LIBSVM's layout of a kernel matrix.
     """
 
     X: np.ndarray | csr_matrix
@@ -120,6 +142,20 @@ class Dataset:
     rows: np.ndarray
     name: str = "data"
     notes: tuple[str, ...] = ()
+    weights: np.ndarray | None = None
+    serials: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> Dataset:
+        """The same for some of the rows, given by their numbers from 0."""
+        parts = {name: getattr(self, name) for name in ("X", "y", "rows", "weights", "serials")}
+        return replace(self, **{name: a[rows] for name, a in parts.items() if a is not None})
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """The mask of the rows that have a label."""
+        if self.y is None or self.y.dtype != object:
+            return np.full(len(self.rows), self.y is not None)
+        return np.array([label is not None for label in self.y])
 
     @cached_property
     def feature_names(self) -> list[str]:
@@ -135,10 +171,14 @@ class Dataset:
         if self.y is None:
             parts.append("no labels")
         else:
-            classes, sizes = np.unique(self.y, return_counts=True)
+            classes, sizes = np.unique(self.y[self.labelled], return_counts=True)
             spelled = zip(self.schema.spell(classes), sizes, strict=True)
             sized = listing((f"{quote(label)} ({size:,})" for label, size in spelled), most=10)
             name = self.schema.label and self.schema.label.name
             source = f"label {quote(name)} with " if name else ""
             parts.append(f"{source}{count(len(classes), 'class')}: {sized}")
+            if unlabelled := int((~self.labelled).sum()):
+                parts.append(f"{count(unlabelled, 'row')} without a label")
+        if self.weights is not None:
+            parts.append(f"row weights from {self.weights.min():g} to {self.weights.max():g}")
         return f"{self.name}: " + "; ".join([*parts, *self.notes])

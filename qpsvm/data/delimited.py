@@ -1,4 +1,4 @@
-"""Cells from text: delimited tables and ARFF."""
+"""Cells from delimited text."""
 
 import csv
 import re
@@ -6,19 +6,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from qpsvm.data.grid import Grid, columns_of
+from qpsvm.data.grid import columns_of
 from qpsvm.data.numbers import is_number
 from qpsvm.data.source import Content
-from qpsvm.data.words import tidy
 
 _HEAD = 100  # rows that may differ in width without slowing the reading
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|.+")
-_ARFF_VALUE = r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*\""""
-_ATTRIBUTE = re.compile(rf"(?im)^\s*@attribute\s+({_ARFF_VALUE}|[^\s{{]+)\s*(\S.*)")
 
 
 def read_delimited(text: Content) -> list[pa.ChunkedArray]:
@@ -114,43 +110,3 @@ def _find_separator(lines: list[str]) -> str:
     if not all(map(is_number, others)) and max(map(regularity, ";|,\t")) > 0.5:
         return max("\t;|,", key=regularity)
     return max("\t;| ,", key=regularity)
-
-
-def read_arff(content: bytes) -> Grid:
-    # SciPy's reader refuses strings, sparse rows and all values beyond ASCII.
-    text = b"\n".join(content.splitlines()).decode()
-    data = re.search(r"(?im)^[ \t]*@data\b.*", text)
-    if data is None:
-        raise ValueError("the ARFF file has no @data line")
-    attributes = _ATTRIBUTE.findall(text, 0, data.start())
-    nominal = {j: _arff_cells(kind[1:])[0] for j, (_, kind) in enumerate(attributes) if "{" in kind}
-    records, rows = [], []
-    first = text.count("\n", 0, data.end()) + 1
-    for row, line in enumerate(map(str.strip, text[data.end() :].split("\n")), first):
-        if not line or line.startswith("%"):
-            continue
-        if line.startswith("{"):
-            entries = dict(re.findall(rf"(\d+)\s+({_ARFF_VALUE}|[^,}}]+)", line))
-            cells = [entries.pop(str(j), nominal.get(j, "0")) for j in range(len(attributes))]
-            cells = [*map(_unquote, cells), *entries]
-        else:
-            cells = _arff_cells(line)
-        if len(cells) != len(attributes):
-            raise ValueError(f"row {row} has {len(cells)} values for {len(attributes)} attributes")
-        records.append(cells)
-        rows.append(row)
-    if not records:
-        raise ValueError("there are no rows of data")
-    names = [tidy(_unquote(name)) for name, _ in attributes]
-    return Grid(columns_of(records), np.array(rows), names, frozenset(nominal))
-
-
-def _arff_cells(line: str) -> list[str]:
-    if not re.search("['\"%}\t]", line) and "," in line:
-        return line.removesuffix(",").split(",")
-    cells = re.findall(rf"{_ARFF_VALUE}|%.*|[^,\s}}][^,\t%}}]*", line)
-    return [_unquote(cell) for cell in cells if not cell.startswith("%")] or [""]
-
-
-def _unquote(value: str) -> str:
-    return re.sub(r"\\(.)", r"\1", value[1:-1]) if re.fullmatch(_ARFF_VALUE, value) else value

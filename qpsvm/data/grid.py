@@ -1,7 +1,7 @@
 """The cells of a table, whatever file they came from."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
@@ -23,7 +23,8 @@ class Grid:
     columns: list[pa.ChunkedArray]
     rows: np.ndarray
     header: list[str] | None = None
-    nominal: frozenset[int] = frozenset()  # columns that the file declares to be categories
+    kinds: dict[int, str] = field(default_factory=dict)  # declared: nominal, numeric, date, ...
+    weights: np.ndarray | None = None
     _coded: dict[int, Coded] = field(default_factory=dict)
 
     @cached_property
@@ -38,12 +39,14 @@ class Grid:
             names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
         return names
 
-    def coded(self, j: int) -> Coded:
+    def coded(self, j: int, known: Collection[str] = ()) -> Coded:
+        """A column's values, or with those that a model knows, as that model must see them."""
         if j not in self._coded:
             cells = pc.dictionary_encode(self.columns[j], null_encoding="encode").combine_chunks()
             values = cells.dictionary.cast(pa.string()).fill_null("").to_pylist()
-            self._coded[j] = Coded(values, cells.indices.to_numpy()).tidied()
-        return self._coded[j]
+            self._coded[j] = Coded(values, cells.indices.to_numpy(), self.kinds.get(j) == "nominal")
+        coded = self._coded[j]
+        return coded if coded.declared and not known else coded.tidied(known)
 
     def is_empty(self, j: int) -> bool:
         column = self.columns[j]

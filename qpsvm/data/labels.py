@@ -14,17 +14,18 @@ def learn_labels(
     coded: Coded, rows: np.ndarray, schema: Schema, options: Options
 ) -> tuple[np.ndarray, Schema]:
     """The labels of a training file, and the schema with their classes and spellings."""
-    if len(coded.values) > max(20, len(rows) // 2):
+    if len(coded.values) > max(20, len(rows) // 2) and not coded.declared:
         raise ValueError(
             f"the labels take {len(coded.values):,} values in {len(rows):,} rows, "
             "so they are measurements or names and not classes"
         )
     words = [value for value in coded.values if as_number(value) is None]
     odd_one = len(words) == 1 and coded.sizes[coded.values.index(words[0])] == 1
-    if odd_one and len(coded.values) > 2:
+    if odd_one and len(coded.values) > 2 and not coded.declared:
         row = rows[coded.first_row(words[0])]
         raise ValueError(f"row {row}: the label {quote(words[0])} is the only one not a number")
-    if not words:
+    distinct = len(set(map(as_number, coded.values))) == len(coded.values)
+    if not words and (distinct or not coded.declared):
         coded = coded.merged(as_number)
         classes = np.array([as_number(value) for value in coded.values])
     else:
@@ -36,9 +37,13 @@ def learn_labels(
     return classes[coded.codes], schema
 
 
-def known_labels(coded: Coded, schema: Schema, notes: list[str]) -> np.ndarray:
+def known_labels(coded: Coded, schema: Schema, notes: list[str]) -> np.ndarray | None:
     """The labels of a file for prediction, as the training file's classes where they match."""
+    if coded.values == [""]:
+        return None
     numeric = not any(isinstance(label, str) for label in schema.classes)
+    missing = coded.missing
+    coded = coded.take(~missing)
     classes: list[Label] = []
     unseen = []
     for value, i in zip(coded.values, match(coded.values, schema.classes), strict=True):
@@ -50,7 +55,10 @@ def known_labels(coded: Coded, schema: Schema, notes: list[str]) -> np.ndarray:
         classes.append(schema.classes[i] if i >= 0 else value if number is None else number)
     if unseen and schema.classes:
         notes.append(f"labels not seen in training: {listing(unseen)}")
-    return np.array(classes)[coded.codes]
+    given = np.array(classes)[coded.codes]
+    y = np.empty(len(missing), object if missing.any() else given.dtype)  # objects start as None
+    y[~missing] = given
+    return y
 
 
 def complete_rows(
@@ -67,8 +75,10 @@ def complete_rows(
         if n == len(rows):
             raise ValueError(f"{problem}, and no row is complete")
         if not options.drop_missing:
+            effect = ", which then get no line among the predictions" if options.schema else ""
             raise ValueError(
-                f"{problem}; {option('drop_missing')} leaves out such rows ({n:,} of {len(rows):,})"
+                f"{problem}; {option('drop_missing')} leaves out such rows "
+                f"({n:,} of {len(rows):,}){effect}"
             )
         places = listing(map(str, rows[incomplete]), most=5)
         notes.append(f"left out {count(n, 'row')} with missing values ({places})")
@@ -83,8 +93,8 @@ def two_classes(
     Classes are named as the file spells them. The result's y is +1 and -1, and its schema spells
     those as the two sides. With neither named, data of two classes come back unchanged.
     """
-    if data.y is None:
-        raise ValueError(f"{data.name} has no labels")
+    if data.y is None or not data.labelled.all():
+        raise ValueError(f"{data.name} has rows without a label")
     classes = np.unique(data.y).tolist()
     spelled = data.schema.spell(classes)
     choices = listing(map(quote, spelled), most=30)
@@ -113,10 +123,10 @@ def two_classes(
     if (plus & minus).any() or not (plus.any() and minus.any()):
         raise ValueError("the positive and the negative class must be two different classes")
     used = np.flatnonzero(plus | minus)
-    return replace(
-        data,
-        X=data.X[used],
-        y=np.where(plus[used], 1, -1),
-        rows=data.rows[used],
-        schema=replace(data.schema, classes=(-1, 1), spellings=(minus_name, plus_name)),
-    )
+    schema = replace(data.schema, classes=(-1, 1), spellings=(minus_name, plus_name))
+    if schema.precomputed and data.X.shape[0] == data.X.shape[1] > len(used):
+        serials = tuple(schema.column_serials[used].tolist())
+        schema = replace(schema, n_features=len(used), serials=serials)
+        schema = replace(schema, columns=schema.columns and tuple(schema.columns[j] for j in used))
+        data = replace(data, X=data.X[:, used])
+    return replace(data, y=np.where(plus, 1, -1), schema=schema).take(used)

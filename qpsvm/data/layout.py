@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from qpsvm.data.grid import Grid
 from qpsvm.data.headers import find_top, is_units
-from qpsvm.data.numbers import is_number
+from qpsvm.data.numbers import is_number, is_numeric
 from qpsvm.data.options import Options
+from qpsvm.data.roles import is_whole, why_no_label
 from qpsvm.data.words import count, fold, listing, quote, tidy
 
 _HEAD = 60
@@ -47,8 +48,10 @@ def find_table(columns: Columns, options: Options, notes: list[str]) -> Grid:
         notes.append("the first row was read as names, although it holds numbers")
     if not len(rows):
         raise ValueError("there is a header but no rows of data")
-    if names[-1] is None and _has_row_names(names, columns):
-        names = ["", *names[:-1]]
+    if names[-1] is None and names.count(None) == 1 and _mostly_filled(columns[-1]):
+        first = _first_is_unnamed(Grid(columns, rows), options)
+        names = ["", *names[:-1]] if first else names
+        notes.append(f"the header is a name short, taken to be the {'first' if first else 'last'}")
     return _without_margins(Grid(columns, rows, [tidy(name or "") for name in names]))
 
 
@@ -106,10 +109,24 @@ def _find_bottom(columns: Columns, rows: np.ndarray) -> int:
     return stop
 
 
-def _has_row_names(names: list[str | None], columns: Columns) -> bool:
-    """Whether the header is one name short because R wrote row names, which have none."""
-    distinct = len(columns[0].unique()) == len(columns[0])
-    return names.count(None) == 1 and distinct and bool(_filled(columns[-1]).all())
+def _mostly_filled(cells: pa.ChunkedArray) -> bool:
+    return bool(2 * _filled(cells).sum() >= len(cells))
+
+
+def _first_is_unnamed(grid: Grid, options: Options) -> bool:
+    """Whether a short header leaves out R's row names or a label in front, and not the last."""
+    schema, last = options.schema, len(grid.columns) - 1
+    if schema and schema.named and schema.label:
+        trained = {column.name for column in (*schema.columns, schema.label)}
+        if trained & {grid.names[0], grid.names[last]}:
+            return grid.names[0] in trained
+    front, back = grid.columns[0], grid.columns[last]
+    is_text = not is_numeric(front)
+    if str(options.label) == "1" or (is_text and is_numeric(back)):
+        return True
+    if len(front.unique()) == len(front) and (is_text or is_whole(front)):
+        return True
+    return why_no_label(grid, last) is not None
 
 
 def _without_margins(grid: Grid) -> Grid:
@@ -117,10 +134,9 @@ def _without_margins(grid: Grid) -> Grid:
     columns, header = grid.columns, grid.header or [""] * len(grid.columns)
     first, stop = 0, len(columns)
     while stop > 1 and not header[stop - 1]:
-        filled = _filled(columns[stop - 1])
-        if 2 * filled.sum() >= len(filled):
+        if _mostly_filled(columns[stop - 1]):
             break
-        if filled.any():
+        if (filled := _filled(columns[stop - 1])).any():
             i = int(np.argmax(filled))
             cells = listing((quote(column[i].as_py() or "") for column in columns[:stop]), most=6)
             raise ValueError(f"row {grid.rows[i]} has more cells than the other rows: {cells}")

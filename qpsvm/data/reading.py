@@ -7,8 +7,9 @@ import zipfile
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
-from qpsvm.data import matrices
+from qpsvm.data import array_files, libsvm_text
 from qpsvm.data.dataset import Dataset, Schema
 from qpsvm.data.options import Options, one_or_many
 from qpsvm.data.source import Content, as_utf8, check_size, read_bytes
@@ -27,16 +28,17 @@ def read_data(
     drop: Columns = (),
     keep: Columns = (),
     categorical: Columns = (),
-    drop_missing: bool = False,
+    drop_missing: bool | Literal["features"] = False,
     merge_case: bool = False,
     keep_case: bool = False,
     header: bool | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
     index_base: int | None = None,
+    precomputed: bool | None = None,
     schema: Schema | None = None,
 ) -> Dataset:
-    """Read LIBSVM text, a delimited table, ARFF, a workbook, Parquet or `.npz`.
+    """Read LIBSVM text, a delimited table, ARFF, a workbook, Parquet, `.npz` or `.mat`.
 
     The format and any gzip, bzip2 or xz compression are told from the content. Columns and
     sheets are given by name, or by position from 1.
@@ -48,12 +50,14 @@ def read_data(
     drop : columns to leave out.
     keep : columns to use although they look like an index, an identifier or dates.
     categorical : columns to one-hot encode although they hold numbers.
-    drop_missing : leave out the rows that lack a number or a label.
+    drop_missing : leave out the rows that lack a number or a label. With a schema, "features"
+        keeps those that lack only the label.
     merge_case, keep_case : whether "Yes" and "yes" are one value, or two.
     header : whether the table has a row of names, in place of the guess.
     decimal : "." or ",", in place of the guess.
     sheet : a workbook's sheet. By default the largest.
     index_base : a LIBSVM file's first feature index, 0 or 1.
+    precomputed : whether the file is a kernel matrix. By default, only LIBSVM's layout is one.
     schema : a training file's `Dataset.schema`, to read this file the same way. Labels are then
         optional.
 
@@ -75,6 +79,7 @@ def read_data(
         decimal=decimal,
         sheet=sheet,
         index_base=index_base,
+        precomputed=schema.precomputed if schema and precomputed is None else precomputed,
         schema=schema,
     )
     notes: list[str] = []
@@ -83,6 +88,8 @@ def read_data(
     except ValueError as error:
         guess = "".join(f" ({note})" for note in notes if note.startswith(("encoding", "sheet")))
         raise ValueError(f"{os.fspath(path)}: {tidy(str(error))}{guess}") from error
+    if precomputed:
+        data = replace(data, schema=replace(data.schema, precomputed=True))
     return replace(data, name=Path(path).name, notes=tuple(notes))
 
 
@@ -97,14 +104,16 @@ def _read(content: Content, options: Options, notes: list[str]) -> Dataset:
             raise ValueError(
                 f"unpack this zip archive first: {listing(map(quote, sorted(members)))}"
             )
-        return matrices.read_npz(content[:], options, notes)
+        return array_files.read_npz(content[:], options, notes)
+    if re.match(rb"MATLAB \d\.\d MAT-file", content):
+        return array_files.read_matlab(content[:], options, notes)
     if not (workbook or parquet):
         content = as_utf8(content, options.encoding, notes)
-        if matrices.is_libsvm(content[:250_000], options.schema):
-            return matrices.read_libsvm(content[:], options, notes)
+        if libsvm_text.is_libsvm(content[:250_000], options.schema):
+            return libsvm_text.read_libsvm(content[:], options, notes)
 
     # These load Arrow, which LIBSVM text should not wait for.
-    from qpsvm.data import delimited, layout, tables, workbooks
+    from qpsvm.data import arff, delimited, layout, tables, workbooks
 
     if parquet:
         cells = workbooks.read_parquet(content[:], notes)
@@ -112,7 +121,7 @@ def _read(content: Content, options: Options, notes: list[str]) -> Dataset:
         columns = workbooks.read_workbook(content[:], options.sheet, notes)
         cells = layout.find_table(columns, options, notes)
     elif re.match(rb"(?i)(\s|%[^\r\n]*)*+@relation", content):
-        cells = delimited.read_arff(content[:])
+        cells = arff.read_arff(content[:])
     else:
         cells = layout.find_table(delimited.read_delimited(content), options, notes)
     return tables.read_table(cells, options, notes)

@@ -65,7 +65,7 @@ def as_utf8(content: Content, encoding: str | None, notes: list[str]) -> Content
     name = encoding or chardet.detect(content[:_EXAMINED], max_bytes=_EXAMINED)["encoding"]
     advice = f"if it is text, name its encoding with {option('encoding', '...')}"
     if name is None:
-        raise ValueError(f"this is not text, an Excel workbook, Parquet or .npz; {advice}")
+        raise ValueError(f"this is not text, a workbook, Parquet, .npz or .mat; {advice}")
     if not encoding and name.lower() not in ("ascii", "utf-8", "utf-8-sig"):
         notes.append(f"encoding guessed as {name}")
     name = "utf-8" if name == "ascii" else name  # its superset, for the part not examined

@@ -10,13 +10,16 @@ from scipy import sparse
 from qpsvm.data import numbers
 from qpsvm.data.categories import Coded, match, settle_spellings
 from qpsvm.data.dataset import Column, Dataset, Schema
-from qpsvm.data.grid import Grid, check_width
+from qpsvm.data.grid import Grid
 from qpsvm.data.labels import complete_rows, known_labels, learn_labels
+from qpsvm.data.matrices import fitted_to
 from qpsvm.data.options import Options, option
-from qpsvm.data.roles import Roles, as_table, prediction_roles, training_roles
+from qpsvm.data.placement import prediction_roles
+from qpsvm.data.roles import Roles, training_roles
 from qpsvm.data.words import column_named, count, listing, quote
 
 _MOST_DENSE_CELLS = 25_000_000
+_AS_TEXT = option("categorical", "[...]")
 
 
 def read_table(grid: Grid, options: Options, notes: list[str]) -> Dataset:
@@ -28,7 +31,8 @@ def read_table(grid: Grid, options: Options, notes: list[str]) -> Dataset:
 def _for_training(grid: Grid, options: Options, notes: list[str]) -> Dataset:
     roles, names = training_roles(grid, options, notes), grid.names
     assert roles.label is not None
-    numeric, coded, rows = _values(grid, roles, options, notes)
+    coded = {j: grid.coded(j) for j in (*roles.text, roles.label)}
+    numeric, coded, rows, weights = _values(grid, roles, coded, options, notes)
     columns, blocks = [], []
     for j in roles.features:
         categories: tuple[str, ...] = ()
@@ -50,14 +54,16 @@ def _for_training(grid: Grid, options: Options, notes: list[str]) -> Dataset:
         named=grid.header is not None,
     )
     y, schema = learn_labels(coded[roles.label], rows, schema, options)
-    return Dataset(X, y, schema, rows)
+    return Dataset(X, y, schema, rows, weights=weights)
 
 
 def _for_prediction(grid: Grid, trained: Schema, options: Options, notes: list[str]) -> Dataset:
-    check_width(len(trained.columns) or trained.n_features)
-    schema = as_table(trained)
-    roles = prediction_roles(grid, schema, options, notes)
-    numeric, coded, rows = _values(grid, roles, options, notes)
+    roles, schema = prediction_roles(grid, trained, options, notes)
+    known = {j: column.categories for j, column in zip(roles.features, schema.columns, strict=True)}
+    coded = {j: grid.coded(j, known[j]) for j in roles.text}
+    if roles.label is not None:
+        coded[roles.label] = grid.coded(roles.label, options.known_labels)
+    numeric, coded, rows, weights = _values(grid, roles, coded, options, notes)
     blocks, unseen = [], []
     for j, column in zip(roles.features, schema.columns, strict=True):
         if column.categories:
@@ -70,27 +76,26 @@ def _for_prediction(grid: Grid, trained: Schema, options: Options, notes: list[s
     if unseen:
         notes.append(f"not seen in training, so all zeros: {listing(map(quote, unseen), most=5)}")
     y = None if roles.label is None else known_labels(coded[roles.label], schema, notes)
-    return Dataset(_matrix(list(schema.columns), blocks), y, trained, rows)
+    X = fitted_to(trained, _matrix(list(schema.columns), blocks), False, notes)
+    return Dataset(X, y, trained, rows, weights=weights)
 
 
 def _values(
-    grid: Grid, roles: Roles, options: Options, notes: list[str]
-) -> tuple[dict[int, np.ndarray], dict[int, Coded], np.ndarray]:
-    """The numeric columns, the text and label columns, and the places of the complete rows."""
+    grid: Grid, roles: Roles, coded: dict[int, Coded], options: Options, notes: list[str]
+) -> tuple[dict[int, np.ndarray], dict[int, Coded], np.ndarray, np.ndarray | None]:
+    """The numeric columns, the coded ones, the places and the weights of the complete rows."""
     names = grid.names
     numeric = _numeric_columns(grid, [j for j in roles.features if j not in roles.text], options)
-    coded = {j: grid.coded(j) for j in roles.text}
     missing = {j: np.isnan(values) for j, values in numeric.items()}
     missing |= {j: grid.columns[j].is_null().to_numpy() for j in roles.text}
-    if roles.label is not None:
-        coded[roles.label] = grid.coded(roles.label)
+    if roles.label is not None and options.needs_labels:
         missing[roles.label] = coded[roles.label].missing
     masks = {column_named(names[j]): missing[j] for j in sorted(missing)}
     used = complete_rows(masks, grid.rows, options, notes)
     if not used.all():
         numeric = {j: values[used] for j, values in numeric.items()}
         coded = {j: cells.take(used) for j, cells in coded.items()}
-    return numeric, coded, grid.rows[used]
+    return numeric, coded, grid.rows[used], None if grid.weights is None else grid.weights[used]
 
 
 def _numeric_columns(grid: Grid, indices: list[int], options: Options) -> dict[int, np.ndarray]:
@@ -104,9 +109,11 @@ def _numeric_columns(grid: Grid, indices: list[int], options: Options) -> dict[i
     for j, values in parsed.items():
         if (bad := np.isinf(values)).any():
             i = int(np.argmax(bad))
-            advice = f"correct it, or leave the column out with {option('drop', '[...]')}"
-            if options.schema is None:
-                advice += f", or read it as text with {option('categorical', '[...]')}"
+            advice = "correct it"
+            if options.schema is None:  # a trained model needs the column, and as numbers
+                advice += f", or leave the column out with {option('drop', '[...]')}"
+                if len(grid.columns[j].unique()) <= min(20, len(values) / 3):
+                    advice += f", or if it holds categories, name it with {_AS_TEXT}"
             raise ValueError(
                 f"row {grid.rows[i]}, {column_named(names[j])}: "
                 f"{quote(grid.columns[j][i].as_py())} is not a finite number "

@@ -73,7 +73,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if names is not None or self.break_ties:
             names = None if names is None else tuple(names)
             model = replace(model, feature_names=names, break_ties=self.break_ties)
-        self.model_, self.classes_, self.n_features_in_ = model, model.classes, model.n_features
+        self.model_, self.n_features_in_ = model, model.n_features
+        self.classes_ = model.classes.copy()  # scikit-learn's can be written to
         return self
 
     def __sklearn_tags__(self) -> Tags:

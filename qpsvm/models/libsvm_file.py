@@ -1,6 +1,10 @@
-"""LIBSVM's model format, in which b is -rho and a positive value favours the earlier label."""
+"""LIBSVM's model format, in which b is -rho and a positive value favours the earlier label.
+
+LIBLINEAR's has the same kind of header, and then w.
+"""
 
 import os
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +13,7 @@ from scipy import sparse
 from qpsvm.core import inputs
 from qpsvm.core.arrays import ROUNDOFF, Floats, Indices, dense
 from qpsvm.core.files import atomic_write
-from qpsvm.core.kernels import make_kernel
+from qpsvm.core.kernels import Kernel, make_kernel
 from qpsvm.data.dataset import Schema
 from qpsvm.data.matrices import MAX_FEATURES
 from qpsvm.models.model import Model
@@ -71,8 +75,7 @@ def _obstacle(model: Model) -> str | None:
 def _vectors_to_write(model: Model) -> tuple[sparse.csr_array, Indices, Floats]:
     """The vectors, their classes and their multipliers."""
     if model.kernel.name == "precomputed":
-        assert model.support is not None
-        return sparse.csr_array(model.support[:, None] + 1), model.owners, model.alpha
+        return sparse.csr_array(model.serials[:, None]), model.owners, model.alpha
     if model.w is None or _vectors_give_w(model):
         return sparse.csr_array(model.vectors), model.owners, model.alpha
     earlier, later = np.triu_indices(len(model.classes), 1)  # each w stands as its own vector
@@ -89,32 +92,82 @@ def _vectors_give_w(model: Model) -> bool:
     return bool(missed.max() + cancelled < FAITHFUL)
 
 
-def read_libsvm(text: str) -> Model:
-    lines = [line.split() for line in text.splitlines() if line.strip()]
-    if ["SV"] not in lines:
-        raise ValueError("it is cut short: the line SV never comes")
-    header = {key: words for key, *words in lines[: lines.index(["SV"])]}
-    body = lines[lines.index(["SV"]) + 1 :]
+@dataclass(frozen=True)
+class _Text:
+    """The words of each header line under its key, and those of each line after the header."""
 
-    def numbers(key: str, length: int = 1) -> Floats:
-        if key not in header:
+    header: dict[str, list[str]]
+    body: list[list[str]]
+
+    @classmethod
+    def of(cls, text: str, last_key: str) -> "_Text":
+        lines = [line.split() for line in text.splitlines() if line.strip()]
+        if [last_key] not in lines:
+            raise ValueError(f"it is cut short: the line {last_key} never comes")
+        if not text.rstrip(" \t").endswith(("\n", "\r")):  # the only sign that no pair is lost
+            raise ValueError("it is cut short: its last line has no line end")
+        end = lines.index([last_key])
+        return cls({key: words for key, *words in lines[:end]}, lines[end + 1 :])
+
+    def word(self, key: str) -> str:
+        return " ".join(self.header.get(key, []))
+
+    def numbers(self, key: str, length: int = 1) -> Floats:
+        if key not in self.header:
             raise ValueError(f"its header lacks {key}")
-        return inputs.vector(header[key], length, key, "place")
+        return inputs.vector(self.header[key], length, key, "place")
 
-    if header.get("svm_type") != ["c_svc"]:
-        raise ValueError(f"its svm_type is {' '.join(header.get('svm_type', []))!r}, not c_svc")
-    name = " ".join(header.get("kernel_type", [])).replace("polynomial", "poly")
+    def labels(self) -> Indices:
+        count = int(self.numbers("nr_class")[0])
+        if count < 2:
+            raise ValueError("it has only one class")
+        labels = self.numbers("label", count)
+        if (labels % 1).any() or len(set(labels)) < count:
+            raise ValueError("its labels must be different whole numbers")
+        return labels.astype(int)
+
+
+def read_liblinear(content: str) -> Model:
+    text = _Text.of(content, "w")
+    if "label" not in text.header or text.word("nr_class") != "2":
+        raise ValueError("it is a LIBLINEAR model, of which only two-class classifiers are read")
+    labels, width, bias = text.labels(), int(text.numbers("nr_feature")[0]), text.numbers("bias")[0]
+    # A bias from 0 up is the value of one more feature. The first column alone decides.
+    if len(text.body) != width + (bias >= 0):
+        raise ValueError(f"it is cut short or damaged: {len(text.body)} weights, {width} features")
+    weights = inputs.vector([line[0] for line in text.body], len(text.body), "w", "line")
+    order = np.argsort(labels)
+    weights = weights if labels[0] > labels[1] else -weights
+    return Model(
+        classes=labels[order],
+        kernel=Kernel("linear"),
+        n_features=width,
+        vectors=np.empty((0, width)),
+        owners=np.empty(0, np.intp),
+        support=None,
+        alpha=np.empty((2, 0)),
+        intercepts=weights[-1:] * max(bias, 0),
+        w=weights[None, :width],
+        precedence=order,
+        schema=Schema(width, tuple(labels[order].tolist()), index_base=1),
+    )
+
+
+def read_libsvm(content: str) -> Model:
+    text = _Text.of(content, "SV")
+    body, numbers = text.body, text.numbers
+    if text.word("svm_type") != "c_svc":
+        raise ValueError(f"its svm_type is {text.word('svm_type')!r}, not c_svc")
+    name = text.word("kernel_type").replace("polynomial", "poly")
     needed = PARAMETERS[inputs.choice(name, PARAMETERS, "kernel_type")]
     given = {"gamma": 1.0, "degree": 3, "coef0": 0.0} | {key: numbers(key)[0] for key in needed}
     kernel = make_kernel(name, given["gamma"], given["degree"], given["coef0"], np.empty((0, 0)))
-    count = int(numbers("nr_class")[0])
-    if count < 2:
-        raise ValueError("it has only one class")
-    labels, sizes = numbers("label", count).astype(int), numbers("nr_sv", count)
-    if not len(body) == sizes.sum() == numbers("total_sv")[0] or not text.endswith(("\n", " ")):
+    labels = text.labels()
+    count, sizes = len(labels), numbers("nr_sv", len(labels))
+    if not len(body) == sizes.sum() == numbers("total_sv")[0]:
         raise ValueError(
             f"it is cut short or damaged: it promises {sizes.sum():g} support vectors, each on a "
-            f"line of its own, and has {len(body) - (not text[-1].isspace())} whole lines"
+            f"line of its own, and has {len(body)} lines"
         )
     coefficients, vectors = _read_vectors(body, count - 1)
 
@@ -132,7 +185,7 @@ def read_libsvm(text: str) -> Model:
         support = vectors[:, :1].toarray().ravel().astype(np.intp) - 1
         if not 0 <= support.min() <= support.max() < MAX_FEATURES:
             raise ValueError("a support vector does not name its training row")
-        vectors, width = np.empty((len(support), 0)), int(support.max()) + 1
+        vectors, width, base = np.empty((len(support), 0)), int(support.max()) + 1, 1
     return Model(
         classes=labels[order],
         kernel=kernel,
@@ -144,7 +197,9 @@ def read_libsvm(text: str) -> Model:
         intercepts=reordered_pairs(intercepts, order),
         w=w,
         precedence=precedence,
-        schema=Schema(width, tuple(labels[order].tolist()), index_base=base),
+        schema=Schema(
+            width, tuple(labels[order].tolist()), index_base=base, precomputed=support is not None
+        ),
     )
 
 
@@ -159,9 +214,11 @@ def _read_vectors(body: list[list[str]], leading: int) -> tuple[Floats, sparse.c
         raise ValueError(f"a support vector is damaged ({str(error)[:100]})") from error
     if not (len(body) and np.isfinite(coefficients).all() and np.isfinite(values).all()):
         raise ValueError("its support vectors are missing or not finite")
-    if not ((indices >= 0) & (indices <= MAX_FEATURES)).all():
-        raise ValueError(f"a feature index is outside 0 to {MAX_FEATURES:,}")
+    if not ((indices >= 0) & (indices <= MAX_FEATURES) & (indices % 1 == 0)).all():
+        raise ValueError(f"a feature index is not a whole number from 0 to {MAX_FEATURES:,}")
     shape = (len(body), int(indices.max(initial=1)) + 1)
     vectors = sparse.csr_array((values.copy(), indices.astype(np.int32), starts), shape=shape)
     vectors.sum_duplicates()
+    if vectors.nnz < len(values):
+        raise ValueError("a support vector has the same index twice")
     return coefficients.T, vectors

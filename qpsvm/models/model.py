@@ -18,6 +18,7 @@ from qpsvm.core.threads import parallel_map, spans
 from qpsvm.data.dataset import Schema
 from qpsvm.models import pairs
 from qpsvm.models.certificates import PairCertificate
+from qpsvm.models.frozen import Frozen
 from qpsvm.models.scaling import Scaling
 
 VALUES_AT_ONCE = 1 << 22  # decision values that a thread holds
@@ -26,8 +27,10 @@ Finish = Callable[[Floats], NDArray[Any]]  # from the pairs' values to results, 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Frozen):
     """An SVM for each pair of classes, over shared support vectors. See `pairs` for their order.
+
+    It cannot be changed: its arrays are read-only, and parts that do not fit are refused.
 
     Attributes
     ----------
@@ -59,6 +62,58 @@ class Model:
     schema: Schema | None = None
     feature_names: tuple[str, ...] | None = None
     break_ties: bool = False
+
+    def __post_init__(self) -> None:
+        try:
+            self._freeze_arrays()
+            self._check_positions()
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"The parts of the model do not fit together: {error}.") from error
+
+    def _freeze_arrays(self) -> None:
+        k, m, d = len(self.classes), len(self.owners), self.n_features
+        p, precomputed = k * (k - 1) // 2, self.kernel.name == "precomputed"
+        self._freeze("classes", k, dtype=None)
+        self._freeze("vectors", m, 0 if precomputed else d)
+        self._freeze("owners", m, dtype=np.intp)
+        self._freeze("alpha", k, m)
+        self._freeze("intercepts", p)
+        self._freeze("precedence", k, dtype=np.intp)
+        if precomputed or self.support is not None:
+            self._freeze("support", m, dtype=np.intp)
+        if self.kernel.name == "linear":
+            self._freeze("w", p, d)
+        elif self.w is not None:
+            raise ValueError("only a linear model has w")
+        if self.class_weights is not None:
+            self._freeze("class_weights", k)
+        if self.scaling and len(self.scaling.mean) != d:
+            raise ValueError(f"scaling must cover {d} features")
+        if self.feature_names and len(self.feature_names) != d:
+            raise ValueError(f"feature_names must name {d} features")
+        if len(self.certificates) not in (0, p):
+            raise ValueError("certificates must have one entry for each pair")
+
+    def _check_positions(self) -> None:
+        k, owners, support = len(self.classes), self.owners, self.support
+        if k < 2:
+            raise ValueError("it needs at least two classes")
+        if sorted(self.precedence.tolist()) != list(range(k)):
+            raise ValueError("precedence must list each class once")
+        if not len(owners):
+            return
+        if owners[0] < 0 or owners[-1] >= k or (owners[1:] < owners[:-1]).any():
+            raise ValueError("owners is out of range, or out of order")
+        limit = self.n_features if self.kernel.name == "precomputed" else np.inf
+        if support is not None and not 0 <= support.min() <= support.max() < limit:
+            raise ValueError("support is out of range")
+
+    @property
+    def serials(self) -> Indices:
+        """The number that LIBSVM's layout of a kernel matrix gives each vector's training row."""
+        assert self.support is not None
+        numbers = self.schema.serials if self.schema else ()
+        return np.array(numbers)[self.support] if numbers else self.support + 1
 
     @property
     def n_support(self) -> Indices:

@@ -7,6 +7,7 @@ import json
 import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from qpsvm.core.files import atomic_write
 from qpsvm.core.kernels import make_kernel
 from qpsvm.data.dataset import Schema
 from qpsvm.models.certificates import PairCertificate
-from qpsvm.models.libsvm_file import read_libsvm
+from qpsvm.models.libsvm_file import read_liblinear, read_libsvm
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import pairs_of
 from qpsvm.models.scaling import Scaling
@@ -37,7 +38,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model file of ours or of LIBSVM's. Nothing in it is run."""
+    """Read a model file of ours, of LIBSVM's or of LIBLINEAR's. Nothing in it is run."""
     with open(path, "rb") as file:
         start = file.read(64)
         file.seek(0)
@@ -46,9 +47,11 @@ def load_model(path: str | os.PathLike[str]) -> Model:
                 return _read(file)
             if b"svm_type" in start:
                 return read_libsvm(file.read().decode("utf-8-sig"))
+            if b"solver_type" in start:
+                return read_liblinear(file.read().decode("utf-8-sig"))
             raise ValueError("it is neither a qpsvm model file nor a LIBSVM one")
         except ValueError as error:
-            raise ValueError(f"Cannot load {os.fspath(path)}: {error}.") from error
+            raise ValueError(f"Cannot load {os.fspath(path)}: {str(error).rstrip('.')}.") from error
 
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -116,6 +119,8 @@ def _read(file: Any) -> Model:
             f"its format is version {header.get('version')!r}, and this qpsvm reads version "
             f"{VERSION}. Upgrade qpsvm"
         )
+    for array in arrays.values():
+        array.setflags(write=False)
     try:
         return _model(header, arrays)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -125,8 +130,6 @@ def _read(file: Any) -> Model:
 def _model(header: dict[str, Any], arrays: Arrays) -> Model:
     classes, d = arrays["classes"], int(header["n_features"])
     count, size = len(classes), len(arrays["owners"])
-    if classes.ndim != 1 or count < 2:
-        raise ValueError("it needs at least two classes")
     n_pairs = count * (count - 1) // 2
     name, gamma, degree, coef0 = header["kernel"]
     kernel = make_kernel(name, float(gamma), degree, coef0, np.empty((0, d)))
@@ -135,39 +138,36 @@ def _model(header: dict[str, Any], arrays: Arrays) -> Model:
     def numbers(name: str, *shape: int) -> NDArray[Any]:
         return inputs.vector(arrays[name].ravel(), math.prod(shape), name, "place").reshape(shape)
 
-    def positions(name: str, length: int, limit: float) -> NDArray[Any]:
-        values = numbers(name, length)
-        if ((values < 0) | (values >= limit)).any():
-            raise ValueError(f"{name} is out of range")
-        return values.astype(np.intp)
-
     def matrix(name: str, *shape: int) -> Matrix:
         if name in arrays:
             return numbers(name, *shape)
         values = numbers(f"{name}.data", len(arrays[f"{name}.data"]))
-        X = sparse.csr_array((values, arrays[f"{name}.indices"], arrays[f"{name}.indptr"]), shape)
-        X.check_format()  # compiled loops trust the indices
-        X.sum_duplicates()
-        return X
+        parts = (values, arrays[f"{name}.indices"], arrays[f"{name}.indptr"])
+        return sparse.csr_array(parts, shape)
 
     w = matrix("w", n_pairs, d) if kernel.name == "linear" else None
-    known = stored or "support" in arrays
+    schema = header["schema"] and Schema.from_dict(header["schema"])
+    if schema and stored and not schema.precomputed:  # as release 0.1.0 wrote it
+        from_libsvm = header["C"] is None  # whose index 0 is the serial number
+        schema = replace(
+            schema, precomputed=True, index_base=1 if from_libsvm else schema.index_base
+        )
     return Model(
         classes=classes,
         kernel=kernel,
         n_features=d,
         vectors=matrix("vectors", size, 0 if stored else d),
-        owners=positions("owners", size, count),
-        support=positions("support", size, d if stored else math.inf) if known else None,
+        owners=arrays["owners"],
+        support=arrays.get("support"),
         alpha=numbers("alpha", count, size),
         intercepts=numbers("intercepts", n_pairs),
         w=w,
-        precedence=positions("precedence", count, count),
+        precedence=arrays["precedence"],
         C=None if header["C"] is None else float(header["C"]),
         class_weights=numbers("class_weights", count) if "class_weights" in arrays else None,
         certificates=_certificates(header["certificates"], arrays, classes.tolist(), w),
         scaling=Scaling(numbers("mean", d), numbers("scale", d)) if "scale" in arrays else None,
-        schema=header["schema"] and Schema.from_dict(header["schema"]),
+        schema=schema,
         feature_names=header["feature_names"] and tuple(header["feature_names"]),
         break_ties=bool(header["break_ties"]),
     )
@@ -177,9 +177,14 @@ def _certificates(
     records: list[dict[str, Any]], arrays: Arrays, labels: list[Any], w: Matrix | None
 ) -> tuple[PairCertificate, ...]:
     certificates: list[PairCertificate] = []
-    end = 0
+    end, total = 0, sum(record["rows"] for record in records)
+    for name in ("rows", *PER_ROW) if records else ():
+        if arrays[f"certificates.{name}"].shape != (total,):
+            raise ValueError(f"certificates.{name} must have length {total}")
     for record, (i, j) in zip(records, pairs_of(len(labels)) if records else [], strict=True):
         place, start, end = len(certificates), end, end + record["rows"]
+        if end <= start:
+            raise ValueError("a certificate has no rows")
         stored: dict[str, Any] = {
             **{name: float(arrays[f"certificates.{name}"][place]) for name in NUMBERS},
             **{name: arrays[f"certificates.{name}"][start:end] for name in ("rows", *PER_ROW)},

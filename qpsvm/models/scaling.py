@@ -1,5 +1,6 @@
 """Standardising columns, in a way that a model can store."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,21 +8,29 @@ from scipy import sparse
 
 from qpsvm.core.arrays import ROUNDOFF, Floats, Matrix, dense
 from qpsvm.core.centring import shifted
+from qpsvm.models.frozen import Frozen
 
 DENSE_LIMIT = 1 << 22  # entries up to which sparse data is centred, and so made dense
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling:
+class Scaling(Frozen):
     """The map from x to (x - mean) / scale."""
 
     mean: Floats
     scale: Floats
 
+    def __post_init__(self) -> None:
+        self._freeze("mean", np.size(self.mean))
+        self._freeze("scale", len(self.mean))
+
     @classmethod
-    def fit(cls, X: Matrix, weights: Floats | None = None) -> "Scaling":
+    def fit(
+        cls, X: Matrix, weights: Floats | None = None, one_hot: Sequence[int] = ()
+    ) -> "Scaling":
         """Unit variance, and zero mean unless X is large and sparse. Rows count by their weights.
 
+        The `one_hot` columns are left alone, or rare categories would swamp the distances.
         Only the polynomial and sigmoid kernels and gamma="scale" depend on the mean.
         """
         n, d = X.shape
@@ -36,12 +45,14 @@ class Scaling:
             mean = centre = origin + offset
         else:
             stored = np.repeat(share, np.diff(X.indptr))
-            mean, centre = np.bincount(X.indices, stored * X.data, d), np.zeros(d)
+            mean = np.bincount(X.indices, stored * X.data, d)
+            centre = mean if one_hot else np.zeros(d)  # a table's other columns are full
             absent = 1 - np.bincount(X.indices, stored, d)
             absent[absent < 4 * n * ROUNDOFF] = 0
             squares = np.bincount(X.indices, stored * (X.data - mean[X.indices]) ** 2, d)
             scale = np.sqrt(squares + absent * mean**2)
         constant = scale <= np.sqrt(n) * 4 * ROUNDOFF * np.abs(mean)
+        centre[list(one_hot)], constant[list(one_hot)] = 0, True
         return cls(centre, np.where(constant, 1.0, scale))
 
     def apply(self, X: Matrix) -> Matrix:

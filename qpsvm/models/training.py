@@ -38,6 +38,7 @@ class Settings:
     """What `Problem` and `solve` take, and whether to standardise the columns first.
 
     `time_limit`, in seconds, and `cache_size`, in MiB, are totals over all pairs of classes.
+    `scale` leaves alone the columns that `one_hot` lists.
     """
 
     C: float = 1.0
@@ -47,6 +48,7 @@ class Settings:
     coef0: float = 0.0
     class_weight: Mapping[Any, float] | str | None = None
     scale: bool = False
+    one_hot: tuple[int, ...] = ()
     assume_psd: bool = False
     formulation: str = "kernel_dual"
     backend: str = "auto"
@@ -98,7 +100,7 @@ class Trainer:
         self.class_weights = class_weights[self.codes]
         if settings.scale and settings.kernel == "precomputed":
             raise ValueError("A precomputed kernel cannot be scaled. Scale the data behind it.")
-        self.scaling = Scaling.fit(data.X, counts) if settings.scale else None
+        self.scaling = Scaling.fit(data.X, counts, settings.one_hot) if settings.scale else None
         self.data = replace(data, X=self.scaling.apply(data.X)) if self.scaling else data
         self.kernel = make_kernel(
             settings.kernel, settings.gamma, settings.degree, settings.coef0, self.data.X, counts

@@ -57,7 +57,7 @@ def _problems(study: Study, name: str, points: Points) -> Iterator[Problem]:
         try:
             if not isinstance(kernel, str):
                 raise ValueError(f"A study's kernels are given by name, not as {kernel!r}.")
-            problem = Problem(points.X, points.y, 1.0, kernel, gamma, study.degree, study.coef0)
+            problem = points.problem(1.0, kernel, gamma, study.degree, study.coef0)
             if problem.kernel not in seen:
                 seen.add(problem.kernel)
                 yield from (problem.with_C(C) for C in dict.fromkeys(study.C))

@@ -32,15 +32,19 @@ class Points:
 
     X: Matrix
     y: Floats
+    weights: Floats | None = None
 
     @cached_property
     def digest(self) -> str:
         X = self.X
         parts = [X.data, X.indices, X.indptr] if sparse.issparse(X) else [X]  # type: ignore[union-attr]
         digest = hashlib.sha256(repr((X.shape, len(parts))).encode())
-        for part in (*parts, self.y):
+        for part in (*parts, self.y, *([] if self.weights is None else [self.weights])):
             digest.update(np.ascontiguousarray(part, dtype="<f8").data)
         return digest.hexdigest()
+
+    def problem(self, C: float, kernel: str, gamma: Any, degree: int, coef0: float) -> Problem:
+        return Problem(self.X, self.y, C, kernel, gamma, degree, coef0, self.weights)
 
 
 @dataclass(frozen=True)
@@ -147,7 +151,7 @@ def _solved(task: Task, points: Points) -> Solution:
         register_backend(own.name, own.load(), own.formulations, package=own.package)
     find_backend(task.backend).load()
     gamma = task.gamma or "auto"  # None is for a kernel that has no gamma
-    problem = Problem(points.X, points.y, task.C, task.kernel, gamma, task.degree, task.coef0)
+    problem = points.problem(task.C, task.kernel, gamma, task.degree, task.coef0)
     limits: dict[str, Any] = {"factory_defaults": task.factory_defaults}
     with on_the_clock():
         return next(

@@ -15,7 +15,7 @@ from qpsvm.studies.run import Points
 from qpsvm.studies.spec import Study, flag
 
 READING = [name for name in inspect.signature(read_data).parameters if name != "schema"]
-FLAGS = ("drop_missing", "merge_case", "keep_case", "header", "scale")
+FLAGS = ("drop_missing", "merge_case", "keep_case", "header", "precomputed", "scale")
 KEYS = {
     "path": [*READING, "positive", "negative", "name", "scale"],
     "bundled": ["bundled", "positive", "negative", "name", "scale"],
@@ -36,7 +36,7 @@ def load_all(study: Study, folder: Path) -> dict[str, Loaded]:
         name = str(entry.get("name") or entry.get("path") or entry.get("bundled") or number)
         if name in loaded:
             raise ValueError(f"Two data entries are called {name!r}. Give each its own name.")
-        loaded[name] = _load(entry, name, folder, entry.get("scale", study.scale))
+        loaded[name] = _load(entry, name, folder, study)
     return loaded
 
 
@@ -59,24 +59,32 @@ def _checked(entry: Any) -> Mapping[str, Any]:
     return entry
 
 
-def _load(entry: Mapping[str, Any], name: str, folder: Path, scale: bool) -> Loaded:
+def _load(entry: Mapping[str, Any], name: str, folder: Path, study: Study) -> Loaded:
     path = folder / Path(entry["path"]).expanduser() if "path" in entry else None
     if path and not path.exists():
         stock = entry["path"] in BUNDLED
         hint = f' For the bundled data, write {{ bundled = "{entry["path"]}" }}.' if stock else ""
         raise ValueError(f"There is no data file {path}.{hint}")
+    scale, precomputed = entry.get("scale", study.scale), "precomputed" in study.kernels
+    if scale and precomputed:
+        raise ValueError(f"Data {name}: scale cannot apply to a precomputed kernel.")
+    one_hot: tuple[int, ...] = ()
     if "X" in entry:
-        X, y, summary = entry["X"], entry["y"], "given as arrays"
+        X, y, weights, summary = entry["X"], entry["y"], None, "given as arrays"
     else:
-        options = {key: entry[key] for key in READING if key in entry and key != "path"}
+        options: dict[str, Any] = {"precomputed": precomputed or None}
+        options |= {key: entry[key] for key in READING if key in entry and key != "path"}
         data = read_data(path, **options) if path else bundled(entry["bundled"])
+        if data.schema.precomputed and not precomputed:
+            raise ValueError(f'Data {name} is a kernel matrix, so set kernels = ["precomputed"].')
         data = two_classes(data, entry.get("positive"), entry.get("negative"))
-        X, y, summary = data.X, data.y, data.summary.removeprefix(f"{data.name}: ")
+        X, y, weights, one_hot = data.X, data.y, data.weights, data.schema.one_hot
+        summary = data.summary.removeprefix(f"{data.name}: ")
     try:
         X = inputs.matrix(X)
         _, signs = inputs.labels(y, X.shape[0])
     except ValueError as error:
         raise ValueError(f"Data {name}: {error}") from error
     if scale:
-        X, summary = Scaling.fit(X).apply(X), f"{summary}; standardised"
-    return Loaded(Points(X, signs), summary, path)
+        X, summary = Scaling.fit(X, weights, one_hot).apply(X), f"{summary}; standardised"
+    return Loaded(Points(X, signs, weights), summary, path)

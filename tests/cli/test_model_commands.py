@@ -105,6 +105,9 @@ def test_uneven_columns_get_a_hint(qpsvm):
     assert "5,000-fold. --scale" in qpsvm("train uneven.csv model").err
     assert "Hint" not in qpsvm("train uneven.csv model --scale").err
     assert "Hint" not in qpsvm("train iris.csv model").err
+    for rare, usual, advice in ("1", "0", "yourself"), ("u", "v", "--scale standardises"):
+        Path("rare.csv").write_text(f"a,b,y\n{rare},0,p\n" + f"{usual},0,p\n{usual},900,q\n" * 9)
+        assert advice in qpsvm("train rare.csv model").err
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "balanced_accuracy"])

@@ -8,6 +8,10 @@ import sys
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.io import savemat
+
+from qpsvm.core.arrays import dense
+from qpsvm.data.dataset import Schema
 
 
 def npz(**arrays):
@@ -82,3 +86,76 @@ def test_importing_the_reader_loads_no_heavy_library():
         "import sys, qpsvm.data.reading; print({'pandas', 'pyarrow', 'sklearn'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def mat(**arrays):
+    file = io.BytesIO()
+    savemat(file, arrays, do_compression=True)
+    return file.getvalue()
+
+
+POINTS = np.array([[1.5, 0], [0, 2], [3, 4]])
+
+
+@pytest.mark.parametrize(
+    ("arrays", "spellings"),
+    [
+        ({"X": POINTS, "y": [1.0, -1, 1], "Xtest": POINTS, "ytest": [0, 0, 0]}, ("-1", "1")),
+        ({"inst": sparse.csc_matrix(POINTS), "kind": [[10.0], [2], [10]], "n": 3}, ("2", "10")),
+        ({"meas": POINTS, "species": np.array(["b", "aa", "b"], object)}, ("aa", "b")),
+        ({"X": POINTS, "Y": np.array(["b", "aa", "b"])}, ("aa", "b")),
+    ],
+)
+def test_matlab_files(read, arrays, spellings):
+    data = read(mat(**arrays))
+    assert dense(data.X).tolist() == POINTS.tolist()
+    assert data.schema.spell(data.y) == [spellings[1], spellings[0], spellings[1]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (mat(a=POINTS, b=POINTS, y=[1, 2, 1]), "named X and y, found 'a' (3, 2), 'b' (3, 2)"),
+        (mat(X=POINTS, a=[1, 2, 1], b=[1, 1, 2]), "named X and y"),
+        (mat(s={"X": POINTS}), "named X and y"),
+        (mat(X=POINTS), "no labels"),
+        (mat(X=POINTS, y=np.eye(3)), "y has shape (3, 3)"),
+        (mat(X=POINTS, y=[1, 2, 1])[:-20], "cannot read the MATLAB file"),
+        (b"MATLAB 7.3 MAT-file" + bytes(600), "save it with the option -v7"),
+    ],
+    ids=range(7),
+)
+def test_matlab_mistakes_are_named(read, content, message):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        read(content)
+
+
+def test_arrays_may_be_wider_or_narrower_than_libsvm_text(read):
+    narrow = read(npz(X=POINTS), schema=Schema(3, index_base=1))
+    assert dense(narrow.X)[2].tolist() == [3, 4, 0]
+    assert read(mat(X=POINTS), schema=Schema(1, index_base=1)).X.tolist() == POINTS.tolist()
+    with pytest.raises(ValueError, match="X has 2 columns, but the model takes 3"):
+        read(npz(X=POINTS), schema=Schema(3))
+
+
+def test_a_kernel_matrix_is_read_in_the_order_of_its_serial_numbers(read):
+    data = read("b 0:4 1:3 2:9 3:2 4:7\na 0:1 1:5 2:9 3:0 4:3\nb 0:3 1:0 2:9 3:6 4:2\n")
+    assert data.X.tolist() == [[5, 0, 3], [0, 6, 2], [3, 2, 7]]
+    assert (data.y.tolist(), data.rows.tolist()) == (["a", "b", "b"], [2, 3, 1])
+    assert Schema.from_dict(data.schema.to_dict()) == data.schema
+    assert read("a 0:? 1:1 2:2 3:3 4:4\n", schema=data.schema).X.tolist() == [[1, 3, 4]]
+    with pytest.raises(ValueError, match="kernel values up to index 4"):
+        read("a 0:1 1:2 2:3 3:4\n", schema=data.schema)
+    with pytest.raises(ValueError, match="row 2 has the serial number 1, but a training row needs"):
+        read("a 0:1 1:1 2:0\nb 0:1 1:0 2:1\n", precomputed=True)
+
+
+def test_an_index_0_that_counts_rows_is_otherwise_a_feature(read):
+    data = read("a 0:1 1:5 2:1 3:0\nb 0:2 1:7 2:6 3:0\nb 0:3 1:0 2:9 3:6\n")
+    assert (data.X.shape, data.schema.precomputed) == ((3, 4), False)
+
+
+def test_a_kernel_array_may_lead_with_serial_numbers(read):
+    content = mat(X=[[1, 5, 3], [2, 3, 7]], y=[1, -1])
+    data = read(content, precomputed=True)
+    assert data.X.tolist() == read(content, schema=data.schema).X.tolist() == [[5, 3], [3, 7]]

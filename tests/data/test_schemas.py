@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from qpsvm.core.arrays import dense
 from qpsvm.data.bundled import bundled
 from qpsvm.data.dataset import Schema
 from qpsvm.data.labels import two_classes
@@ -92,7 +93,7 @@ def test_index_base_can_be_named(read):
         (TABLE, "1,2,3,4,5\n", "the file has 5 columns, but the model needs 2"),
         (TABLE, "x,colour\nseven,red\n", "row 2, column 'x': 'seven'"),
         (TABLE, LIBSVM, "needs a table"),
-        (LIBSVM, "1 0:5\n", "--index-base (index_base=0)"),
+        (LIBSVM, "1 0:5\n", "if every index here is one lower, give --index-base (index_base=0)"),
     ],
 )
 def test_mismatches_are_named(read, training, content, message):
@@ -120,3 +121,70 @@ def test_bundled():
     assert "'malignant' (212), 'benign' (357)" in bundled("breast_cancer").summary
     with pytest.raises(ValueError, match="only breast_cancer"):
         bundled("files")
+
+
+@pytest.mark.parametrize(
+    ("training", "content", "y"),
+    [
+        (TABLE, "x,colour,c\n1,red,no\n2,red,\n3,red,?\n", ["no", None, None]),
+        (TABLE, "9,1,red,no\n8,2,red\n7,3,red,?\n", ["no", None, None]),
+        (LIBSVM, "-1 1:1\n1:2\n? 1:3\n", [-1, None, None]),
+    ],
+)
+def test_some_rows_may_lack_their_label(read, training, content, y):
+    schema = read(training).schema
+    data = read(content, schema=schema)
+    assert (data.y.tolist(), data.labelled.tolist()) == (y, [True, False, False])
+    assert "2 rows without a label" in data.summary
+    assert read(content, schema=schema, drop_missing=True).y.tolist() == y[:1]
+
+
+@pytest.mark.parametrize(
+    ("base", "content", "given", "X"),
+    [
+        (None, "0:5 1:6", None, [5, 6, 0]),
+        (None, "1:5 3:6", None, [5, 0, 6]),
+        (None, "1:5 2:6", None, "cannot be known"),
+        (None, "1:5 2:6", 0, [0, 5, 6]),
+        (None, "1:5 2:6", 1, [5, 6, 0]),
+        (1, "0:5 2:6", None, "If each index means the same feature"),
+        (1, "0:5 2:6", 0, [5, 0, 6]),
+        (1, "0:5 2:6", 1, [0, 6, 0, 5]),
+        (1, "0:5 3:6", None, [0, 0, 6, 5]),
+        (0, "1:5 2:6", None, [0, 5, 6]),
+    ],
+)
+def test_an_index_means_the_same_feature_or_the_message_asks(read, base, content, given, X):
+    options = {"schema": Schema(3, (0, 1), index_base=base), "index_base": given}
+    if isinstance(X, str):
+        with pytest.raises(ValueError, match=X):
+            read(f"1 {content}\n", **options)
+    else:
+        assert read(f"1 {content}\n", **options).X.toarray().tolist() == [X]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "row", "labelled"),
+    [
+        ("5,1\n6,-1\n", {}, [5, 0, 0], True),
+        ("5,6\n6,7\n", {}, [5, 6, 0], False),
+        ("a,b,y\n5,6,1\n6,7,-1\n", {}, [5, 6, 0], True),
+        ("5,6,1\n6,7,-1\n", {}, "column 3 may be the label", None),
+        ("5,6,1\n6,7,-1\n", {"label": 3}, [5, 6, 0], True),
+        ("5,6,1\n6,7,-1\n", {"keep": 3}, [5, 6, 1], False),
+        ("5,6,7,0.5\n", {}, [5, 6, 7, 0.5], False),
+        ("5,6,7,8\n", {}, "column 4 may be the label", None),
+        ("1,6,7,0.5\n-1,6,7,0.5\n", {}, "column 1 may be the label", None),
+        ("label,a,b,c\n1,5,6,7\n", {}, [5, 6, 7], True),
+        ("5,6,7,8,1\n", {}, [5, 6, 7, 8], True),
+        (",a,b,c,d\n0,5,6,7,1\n1,5,6,7,-1\n", {}, [5, 6, 7], True),
+    ],
+)
+def test_a_table_may_be_wider_or_narrower_than_libsvm_text(read, content, options, row, labelled):
+    options = options | {"schema": read(LIBSVM).schema}
+    if isinstance(row, str):
+        with pytest.raises(ValueError, match=row):
+            read(content, **options)
+    else:
+        data = read(content, **options)
+        assert (dense(data.X)[0].tolist(), data.y is not None) == (row, labelled)

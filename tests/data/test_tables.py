@@ -117,7 +117,7 @@ def test_large_one_hot_matrix_is_sparse(read, monkeypatch):
         ("x,c\n", {}, "a header but no rows"),
         ("1\n2\n", {}, "only one column"),
         (bytes(range(32)) * 9, {}, "not text"),
-        (TABLE, {}, "'z', cannot be the label: it has 4 different values; choose among 'kind'"),
+        (TABLE, {}, "'z', cannot be the label: it has 4 different values, with fractions; choose"),
         (TABLE, {"label": "sort"}, "no column 'sort'; the columns are 'kind', 'x', 'z'"),
         (TABLE, {"label": 0}, "positions run from 1 to 3"),
         (TABLE, {"label": 1, "drop": ["x", "z"]}, "no column is left"),

@@ -3,6 +3,7 @@ import math
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -204,3 +205,54 @@ def test_a_libsvm_regression_model_is_refused(blobs, path):
     svmutil.svm_save_model(str(path), svmutil.svm_train(y.tolist(), X.tolist(), "-s 3 -q"))
     with pytest.raises(ValueError, match="'epsilon_svr', not c_svc"):
         qpsvm.load_model(path)
+
+
+LIBSVM_HEAD = "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
+LIBSVM_MODEL = LIBSVM_HEAD + "nr_sv 1 1\nSV\n1 1:1 2:2 3:100000 \n-1 1:-1 2:-2 3:100000.5 \n"
+
+
+def test_written_indices_rise_as_libsvm_needs(path):
+    path.write_text(LIBSVM_MODEL)
+    qpsvm.write_libsvm(qpsvm.load_model(path), path)
+    # w = (2, 4, -1/2)
+    values = libsvm_predicts(svmutil.svm_load_model(str(path)), np.array([[1, 1, 1], [1, 0, 8]]))[1]
+    assert values.ravel().tolist() == [5.5, -2]
+
+
+def test_a_libsvm_model_cut_inside_its_last_line_is_refused(path):
+    for length in range(LIBSVM_MODEL.index("-1 1:"), len(LIBSVM_MODEL)):
+        path.write_text(LIBSVM_MODEL[:length])
+        with pytest.raises(ValueError, match="cut short"):
+            qpsvm.load_model(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [(" 2:2", " 1:2", "index twice"), (" 2:2", " 2.5:2", "whole"), ("1 -1", "1 1", "different")],
+)
+def test_a_damaged_libsvm_model_is_refused(path, old, new, message):
+    path.write_text(LIBSVM_MODEL.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        qpsvm.load_model(path)
+
+
+@pytest.mark.parametrize("labels", [(1, -1), (3, 7)])
+def test_a_two_class_liblinear_model_predicts(path, labels):
+    head = "solver_type L2R_LR\nnr_class 2\nlabel {} {}\nnr_feature 2\n".format(*labels)
+    X = [[2.0, 1, 9], [-1, 3, 9], [1, 2, 9]]  # w.x is 3/4, -5/4 and 0, which is the second label's
+    path.write_text(head + "bias -1\nw\n0.5 \n-0.25 \n")
+    assert qpsvm.load_model(path).predict(X).tolist() == [labels[0], labels[1], labels[1]]
+    path.write_text(head + "bias 2\nw\n0.5 \n-0.25 \n0.75 \n")
+    values = qpsvm.load_model(path).decision_function(X) * np.sign(labels[0] - labels[1])
+    assert values.tolist() == [2.25, 0.25, 1.5]
+    for text, message in [(head, "cut short"), (head.replace("s 2", "s 3"), "a LIBLINEAR model")]:
+        path.write_text(text + "bias -1\nw\n0.5 \n")
+        with pytest.raises(ValueError, match=message):
+            qpsvm.load_model(path)
+
+
+def test_a_libsvm_kernel_model_that_release_0_1_saved_keeps_its_serial_numbers(path):
+    path.write_text(LIBSVM_HEAD.replace("linear", "precomputed") + "nr_sv 1 1\nSV\n1 0:2\n-1 0:1\n")
+    model = qpsvm.load_model(path)
+    qpsvm.save_model(replace(model, schema=qpsvm.Schema(2, (-1, 1), index_base=0)), path)
+    assert qpsvm.load_model(path).schema == model.schema
