@@ -83,12 +83,16 @@ class _SerialBlas:
         self.held: dict[int, list[ExitStack]] = {}  # by thread, innermost last
 
     def __enter__(self) -> None:
-        blas, limit = _blas(), ExitStack()
+        libraries, limit = _blas().lib_controllers, ExitStack()
         with self.lock:
-            if threaded := [
-                each.filepath for each in blas.lib_controllers if each.num_threads != 1
-            ]:
-                limit.enter_context(blas.select(filepath=threaded).limit(limits=1))
+            counts = {each: count for each in libraries if (count := each.num_threads or 1) > 1}
+            if counts:
+                # Only the end of a `limit` block makes threadpoolctl heed other threads again.
+                # Setting the counts through it as well would take twice as long.
+                limit.enter_context(_no_library().limit())
+            for library, count in counts.items():
+                limit.callback(library.set_num_threads, count)
+                library.set_num_threads(1)
             self.held.setdefault(threading.get_ident(), []).append(limit)
 
     def __exit__(self, *_: object) -> None:
@@ -115,6 +119,11 @@ def _blas() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is found)
 
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _no_library() -> ThreadpoolController:
+    return _blas().select(filepath=[])
 
 
 @cache
