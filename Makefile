@@ -3,13 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NOTEBOOKS ?= notebooks/*.ipynb
 
-.PHONY: demo test lint notebooks bench campaign clean
+.PHONY: demo test lowest lint notebooks bench campaign clean
 
 demo: $(VENV)/.base
 	$(BIN)/qpsvm compare
 
 test: lint
 	$(BIN)/pytest -q -n 2
+
+# The tests, in a venv of their own, at the oldest versions that pyproject.toml allows.
+lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	sed -n 's/^ *"\([a-z0-9-]*\)>=\([0-9.]*\)",$$/\1==\2/p' pyproject.toml > build/lowest/pins.txt
+	build/lowest/bin/pip install --quiet --constraint build/lowest/pins.txt --editable ".[dev]"
+	build/lowest/bin/pytest -q -n 2
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

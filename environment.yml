@@ -6,10 +6,10 @@ dependencies:
   - clarabel>=0.11
   - cloudpickle>=3.0
   - cvxopt>=1.3.1
-  - cvxpy>=1.9
+  - cvxpy>=1.10
   - jinja2>=3.1
   - loky>=3.5
-  - matplotlib-base>=3.8.4
+  - matplotlib-base>=3.10.7
   - numba>=0.61
   - numpy>=2.0
   - osqp>=1.0.4
@@ -18,7 +18,7 @@ dependencies:
   - pyarrow>=16
   - python-flint>=0.7
   - rich>=13.8
-  - scikit-learn>=1.6
+  - scikit-learn>=1.7
   - scipy>=1.13
   - threadpoolctl>=3.5
   - typer>=0.27.3

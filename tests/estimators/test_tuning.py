@@ -139,8 +139,7 @@ def test_routed_groups_reach_the_splitter_that_asks_for_them(inner, blobs):
     routed = {"cv": GroupKFold(2), "params": {"groups": np.arange(len(y)) % 6}}
     with config_context(enable_metadata_routing=True):
         ours, theirs = (
-            cross_validate(make_pipeline(search), X, y, return_estimator=True, **routed)
-            for search in searches
+            cross_validate(search, X, y, return_estimator=True, **routed) for search in searches
         )
     for our_fit, their_fit in zip(ours["estimator"], theirs["estimator"], strict=True):
-        assert_same_scores(our_fit[-1], their_fit[-1])
+        assert_same_scores(our_fit, their_fit)
