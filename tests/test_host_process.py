@@ -164,7 +164,7 @@ ctrl_c(0.1), print(solve("osqp", 0.3) in ("time_limit", "iteration_limit"))"""
     assert python(SLOW_PROBLEM + code) == ["interrupted", "handled", "True"]
 
 
-@pytest.mark.parametrize("first", ["solve()", "import qpsvm"])
+@pytest.mark.parametrize("first", ["solve()", "import scipy"])  # SciPy must be imported in time
 def test_a_thread_may_outlive_the_main_script(first):
     code = f"""
 import threading, numpy as np
