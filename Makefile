@@ -34,6 +34,7 @@ bench: $(VENV)/.bench
 
 campaign: $(VENV)/.dev
 	$(BIN)/python tests/campaign.py
+	$(BIN)/python tests/large_campaign.py
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

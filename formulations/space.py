@@ -16,7 +16,7 @@ class Space:
     """What every formulation is made of. Each change made here moves the intercept only."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.rows, self.n = problem, problem.rows, len(problem.rows)
+        self.problem, self.rows, self.n = problem, problem.rows.copy(), len(problem.rows)
         self.y, self.C = problem.y[self.rows], problem.upper[self.rows]
         self._means = np.zeros(self.n)  # what centring took off each column of the Gram matrix
 
@@ -58,6 +58,7 @@ class Space:
             w = self.V.T @ alpha if w is None else np.array(w)
         if not np.abs(np.append(w, b)).max() < 1e150:
             return Answer(every)
+        w = problem.centred.outer(w)
         return Answer(every, problem.centred.to_user(w, float(b)), w)
 
     def numbers(self, start: Answer) -> tuple[Floats, float]:
@@ -77,7 +78,7 @@ def _is_semidefinite(K: Floats) -> bool:
 
 def check_size(problem: Problem, limit: float, copies: float, needs_gram: bool = False) -> None:
     """Skip a problem if that many copies of its matrices would take more than `limit` bytes."""
-    n, d = len(problem.rows), problem.X.shape[1]
+    n, d = len(problem.rows), (problem.centred if problem.linear else problem).X.shape[1]
     if needs_gram or not problem.linear:
         entries, what = n * n, f"a dense {n:,} x {n:,} Gram matrix"
     else:

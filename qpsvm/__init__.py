@@ -20,6 +20,8 @@ _MODULE_OF = {
     "Certificate": "verifier.certificate",
     "HullPoint": "verifier.certificate",
     "verify": "verifier.bounds",
+    "prove": "runs.proving",
+    "Proof": "runs.proving",
     "Solution": "runs.solution",
     "solve": "runs.solving",
     "compare": "runs.compare",

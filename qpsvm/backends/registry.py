@@ -31,6 +31,13 @@ class Backend:
     linear_only: bool = False
     by_default: bool = True  # whether `compare` runs it without being told to
     gives_iterates: bool = True  # whether it honours `Request.every_iterate`
+    keeps_gram: bool = False  # whether its module has a function `prepared`
+
+    def prepared(self, problem: Problem, request: Request) -> Problem:
+        """The problem to solve and verify, perhaps with its Gram matrix made in advance."""
+        if not self.keeps_gram:
+            return problem
+        return import_module(str(self.solver).split(":")[0]).prepared(problem, request)
 
     def load(self) -> Solver:
         if not isinstance(self.solver, str):
@@ -59,8 +66,8 @@ def _missing(reason: str, *_: object) -> Iterator[Answer]:
 _OURS, _THEIRS = "qpsvm.solvers.", "qpsvm.backends."
 _on_request = partial(Backend, by_default=False)
 _BUILT_IN = (
-    _on_request("auto", _OURS + "auto:solve", FORMULATIONS),
-    Backend("smo", _OURS + "smo:solve"),
+    _on_request("auto", _OURS + "auto:solve", FORMULATIONS, keeps_gram=True),
+    Backend("smo", _OURS + "smo:solve", keeps_gram=True),
     Backend("newton", _OURS + "newton:solve", linear_only=True),
     Backend("coordinate", _OURS + "coordinate:solve", linear_only=True),
     _on_request("smo-simple", _OURS + "textbook:solve_simple"),

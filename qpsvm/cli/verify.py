@@ -1,19 +1,23 @@
 """`qpsvm verify`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from qpsvm.cli.certificates import show_certificates, worst_first
+from qpsvm.cli.certificates import as_in_file, show_certificates, worst_first
 from qpsvm.cli.files import DataFile, ModelFile, Reading, load_with_data
-from qpsvm.cli.output import show
+from qpsvm.cli.output import UNVERIFIED, show
 from qpsvm.cli.problem import ClassWeights, class_weights, positive
 from qpsvm.cli.progress import progress
 from qpsvm.cli.solving import Tolerance
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from qpsvm.data.dataset import Dataset
+    from qpsvm.models.auditing import PairAnswer
     from qpsvm.models.certificates import PairCertificate
     from qpsvm.models.model import Model
 
@@ -29,6 +33,12 @@ def verify(
     class_weight: ClassWeights = None,
     tol: Tolerance = 1e-6,
     rows: Annotated[int, Option(metavar="N", min=0, help="How many rows to list.")] = 10,
+    prove: Annotated[
+        bool, Option("--prove", help="Also prove the bounds in ball arithmetic, which is slow.")
+    ] = False,
+    time_limit: Annotated[
+        float, Option(metavar="SECONDS", help="Refuse a proof that would take longer. inf goes on.")
+    ] = 600,
     reading: Reading,
 ) -> int:
     """Check a model against its training data.
@@ -38,11 +48,13 @@ def verify(
     \b
     Examples:
       qpsvm verify model.qpsvm data.csv
+      qpsvm verify model.qpsvm data.csv --prove
       qpsvm verify heart_scale.model heart_scale -C 1 --tol 1e-3
     """
-    from qpsvm.models.auditing import audit_model
+    from qpsvm.models.auditing import audit_pair, pair_answers
 
     positive(tol, "--tol")
+    positive(time_limit, "--time-limit", infinite=True)
     if C is not None:
         positive(C, "-C", infinite=True)
     model, data = load_with_data(model_file, file, reading)
@@ -54,14 +66,41 @@ def verify(
     if data.serials is not None:
         model, data = _matched_by_serial(model, data)
     weights = class_weights(class_weight, data)
+    answers = partial(pair_answers, model, data.X, data.y, data.weights, C, weights)
+    if prove:
+        from qpsvm.runs.proving import refuse_past, seconds_to_prove
+
+        refuse_past(
+            time_limit, sum(seconds_to_prove(each.problem, each.alpha) for each in answers())
+        )
     with progress("verifying"):
-        certificates = audit_model(model, data.X, data.y, data.weights, C, weights, tol)
+        certificates = [audit_pair(*answer, tol) for answer in answers()]
     status = show_certificates(certificates, data)
     if rows:
         whose = "The rows" if len(certificates) == 1 else "This pair's rows"
         show(f"\n{whose} that break KKT most, by their place in the file:")
         show(_worst_rows(worst_first(certificates)[0], data, rows))
+    if prove and not _show_proofs(answers(), certificates, data):
+        return UNVERIFIED
     return status
+
+
+def _show_proofs(
+    answers: "Iterable[PairAnswer]", certificates: "list[PairCertificate]", data: "Dataset"
+) -> bool:
+    """Print each pair's proof as it is done, and say whether all are optimal."""
+    from qpsvm.runs.proving import prove
+
+    show("\nProved in ball arithmetic:")
+    optimal = True
+    for (problem, _, _, alpha, b, w), found in zip(answers, certificates, strict=True):
+        title = as_in_file(found, data).title
+        with progress(f"proving {title}") as update:
+            numbers = found.alpha if alpha is None else alpha, b, w, found.tol
+            proof = prove(problem, *numbers, time_limit=None, progress=update)
+        show(f"{title}: {proof}")
+        optimal &= proof.optimal
+    return optimal
 
 
 def _matched_by_serial(model: "Model", data: "Dataset") -> "tuple[Model, Dataset]":

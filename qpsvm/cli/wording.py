@@ -9,6 +9,9 @@ if TYPE_CHECKING:
 # Whole phrases, so that a column or a file named like an argument is left alone.
 _PHRASES = {
     "Raise time_limit, or resume with warm_start": "Raise --time-limit",
+    "pass time_limit=None": "pass --time-limit inf",
+    "against assume_psd": "against --assume-psd",
+    "or see qpsvm.repair_kernel": "or see qpsvm.repair_kernel in Python",
     "raise memory_limit": "raise --memory-limit",
     "the solver's limit in options": "the solver's limit with compare's --option",
     "backend in options": "backend in --option",

@@ -1,5 +1,7 @@
-"""Names for the array types, and the unit of rounding."""
+"""Names for the array types, the units of rounding, and small tools for arrays."""
 
+import copy
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,13 +13,39 @@ Indices: TypeAlias = NDArray[np.intp]
 Matrix: TypeAlias = Floats | csr_array
 
 ROUNDOFF = 2.0**-53  # the largest relative error of one operation on doubles
+TINY = 2.0**-1021  # an operation that underflows errs by less than a roundoff of this
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """A view that cannot change the array. Numba also compiles once for all such views."""
+def read_only(array: Any) -> Any:
+    """A view that cannot change the array, dense or CSR. Numba also compiles once for all such."""
+    if isinstance(array, csr_array):
+        view = copy.copy(array)
+        view.data, view.indices, view.indptr = map(
+            read_only, (view.data, view.indices, view.indptr)
+        )
+        return view
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+class Frozen:
+    """A base for records whose attributes and arrays cannot be changed, even after unpickling."""
+
+    def __setattr__(self, name: str, _: object) -> None:
+        raise AttributeError(f"A {type(self).__name__} cannot be changed, so {name} cannot be set.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(
+            (name, read_only(value) if isinstance(value, np.ndarray | csr_array) else value)
+            for name, value in list(state.items())
+        )
 
 
 def dense(X: Matrix) -> Floats:

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core.arrays import Floats, Indices, Matrix
+from qpsvm.core.arrays import Floats, Indices, Matrix, narrowed
 from qpsvm.core.caching import cached_property
 from qpsvm.core.points import Points, compressed, points_of, sample_of, share_filled
 
@@ -15,11 +15,37 @@ FAR = 100  # a column is far from the origin when its middle is this many times 
 
 @dataclass(frozen=True)
 class Centred:
-    """The data with `origin` taken off its `columns`."""
+    """The data with `origin` taken off the user's `columns`.
+
+    Where most columns are empty, X holds only those that are `used`, out of `width`.
+    """
 
     X: Matrix
     columns: Indices
     origin: Floats
+    used: Indices | None = None
+    width: int = 0
+
+    def inner(self, w: Floats) -> Floats:
+        """A copy of the user's weights, for the columns of X."""
+        return w.copy() if self.used is None else w[self.used]
+
+    def outer(self, w: Floats) -> Floats:
+        """Weights for all the user's columns, from those for the columns of X."""
+        if self.used is None:
+            return w
+        every = np.zeros(self.width)
+        every[self.used] = w
+        return every
+
+    def unseen(self, w: Floats) -> Floats:
+        """The user's weights, other than zeros, on columns that X leaves out."""
+        return w[:0] if self.used is None else w[np.setdiff1d(np.flatnonzero(w), self.used)]
+
+    def offset_size(self, w: Floats) -> float:
+        """How far centring moves the intercept, given weights for the columns of X."""
+        places = self.columns if self.used is None else self.used.searchsorted(self.columns)
+        return abs(float(w[places] @ self.origin))
 
     @cached_property
     def compact(self) -> Matrix:
@@ -48,6 +74,11 @@ class Centred:
 
 
 def centred(X: Matrix) -> Centred:
+    if (narrow := narrowed(X)) is not X:
+        assert not isinstance(X, np.ndarray)
+        used = np.unique(X.indices) if X.nnz else np.zeros(1, np.intp)
+        found = centred(narrow)
+        return Centred(found.X, used[found.columns], found.origin, used, X.shape[1])
     sample = sample_of(X)
     if isinstance(sample, np.ndarray):
         candidates = np.arange(X.shape[1])

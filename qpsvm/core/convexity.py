@@ -1,23 +1,24 @@
 """Is it a kernel? The dual is convex only if the Gram matrix is, on sum(alpha * y) = 0."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats, Indices, dense, read_only
+from qpsvm.core.arrays import TINY, Floats, Indices, dense, read_only
 from qpsvm.core.compiled import compiled
 from qpsvm.core.data_gram import gram_of
-from qpsvm.core.gram import StoredGram
+from qpsvm.core.gram import Gram, KeptGram, StoredGram
 from qpsvm.core.kernels import make_kernel
 from qpsvm.core.threads import parallel_map
 
 CHECK_LIMIT = 10_000  # rows; the check is cubic
 # Relative errors in a Gram matrix: plain rounding, what cancellation in the making of it can
-# leave, and float32's rounding.
-ROUNDING, CANCELLED, SINGLE = 2.0**-48, 1e-10, 2.0**-19
+# leave, float32's rounding, and that of five printed digits.
+ROUNDING, CANCELLED, SINGLE, PRINTED = 2.0**-48, 1e-10, 2.0**-19, 1e-5
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,32 @@ def refuse_past_limit(rows: int) -> None:
         )
 
 
-def stored_gram(matrix: Any, rows: Indices, assume_psd: bool) -> tuple[StoredGram, float]:
-    """The Gram matrix to solve with, checked on `rows`, and the delta added to its diagonal."""
-    K = _square(matrix)
+class Convex(NamedTuple):
+    """A Gram matrix fit to solve with, and the one that predicts, which is usually the same.
+
+    They differ where `gram` had to be made symmetric, or to have `delta` added to its diagonal.
+    """
+
+    gram: Gram
+    given: Gram
+    delta: float = 0.0
+
+
+def checked_formula(source: Gram, rows: Indices) -> Convex:
+    """A built-in kernel's matrix, checked on `rows`. Its values keep their error bounds."""
+    given = KeptGram(source)
+    _extremes(given.K)
+    delta = _needed_shift(_among(given.K, rows), rows, lambda: CANCELLED)
+    return Convex(
+        KeptGram(source, _shifted(given.K, delta), delta) if delta else given, given, delta
+    )
+
+
+def checked_matrix(matrix: Any, rows: Indices, assume_psd: bool) -> Convex:
+    """A matrix of the user's, checked on `rows`. Row i holds the values that predict for row i."""
+    K = given = _square(matrix)
     largest, asymmetry = _extremes(K)
-    given = K
+    doubt = asymmetry
     if asymmetry > 16 * ROUNDING * largest:
         if asymmetry > 16 * _precision(K) * largest:
             i, j = np.unravel_index(np.abs(K - K.T).argmax(), K.shape)
@@ -91,16 +113,33 @@ def stored_gram(matrix: Any, rows: Indices, assume_psd: bool) -> tuple[StoredGra
                 f"The Gram matrix is not symmetric: K[{i}, {j}] is {K[i, j]:.17g} but "
                 f"K[{j}, {i}] is {K[j, i]:.17g}. If that is noise, pass (K + K.T) / 2."
             )
-        K, asymmetry = (K + K.T) / 2, 0.0
-    sizes, delta = np.full(len(K), math.sqrt(largest)), 0.0
+        K, doubt = (K + K.T) / 2, 0.0
+    squares, delta = np.full(len(K), largest), 0.0
     if not assume_psd:
-        weighted = K if len(rows) == len(K) else K[np.ix_(rows, rows)]
-        if not _is_semidefinite(weighted, ROUNDING):
-            delta = _needed_shift(weighted, rows, _precision(given))
-            K = K.copy()
-            K[np.diag_indices_from(K)] += delta
-        sizes[rows] = np.sqrt(_row_sizes(weighted) + delta)
-    return StoredGram(K, sizes, asymmetry / 2), delta
+        weighted = _among(K, rows)
+        delta = _needed_shift(weighted, rows, lambda: _precision(given))
+        squares[rows] = _row_sizes(weighted)
+    gram = StoredGram(_shifted(K, delta), np.sqrt(squares + delta), doubt)
+    if K is given and not delta:
+        return Convex(gram, gram)
+    by_columns = given if K is given else np.ascontiguousarray(given.T)
+    return Convex(gram, StoredGram(by_columns, np.sqrt(squares + asymmetry), doubt), delta)
+
+
+def looks_semidefinite(gram: Gram, rows: Indices) -> bool:
+    """Whether a block is so, allowing for values that were printed to a few digits."""
+    return _is_semidefinite(gram.block(rows), PRINTED)
+
+
+def _among(K: Floats, rows: Indices) -> Floats:
+    return K if len(rows) == len(K) else K[np.ix_(rows, rows)]
+
+
+def _shifted(K: Floats, delta: float) -> Floats:
+    if delta:
+        K = K.copy()
+        K[np.diag_indices_from(K)] += delta
+    return K
 
 
 def _row_sizes(K: Floats) -> Floats:
@@ -119,9 +158,12 @@ def _is_semidefinite(K: Floats, precision: float) -> bool:
     return bool(dpotrf(trial.T, overwrite_a=True, clean=False)[1] == 0)
 
 
-def _needed_shift(K: Floats, rows: Indices, precision: float) -> float:
+def _needed_shift(K: Floats, rows: Indices, precision: Callable[[], float]) -> float:
+    """The least delta for which K + delta I is semidefinite to within plain rounding."""
+    if _is_semidefinite(K, ROUNDING):
+        return 0.0
     least, witness = _least_eigenpair(K)
-    if not _is_semidefinite(K, precision):
+    if not _is_semidefinite(K, precision()):
         blamed = np.sort(rows[np.argsort(-np.abs(witness))[:2]]).tolist()
         raise ValueError(
             f"The Gram matrix is not positive semidefinite: its least eigenvalue on the feasible "
@@ -130,7 +172,10 @@ def _needed_shift(K: Floats, rows: Indices, precision: float) -> float:
             'shift the spectrum with qpsvm.repair_kernel(K, "clip") and pass that as a '
             "precomputed kernel."
         )
-    return max(0.0, -least) + len(K) * ROUNDING * float(_row_sizes(K).max())
+    delta = max(-least, ROUNDING * float(_row_sizes(K).min()), TINY)
+    while not _is_semidefinite(_shifted(K, delta), ROUNDING):  # the eigenvalue was rounded too
+        delta *= 2
+    return delta
 
 
 def _doubly_centred(K: Floats) -> Floats:
@@ -153,12 +198,8 @@ def _precision(K: Floats) -> float:
     """The relative error to expect in K: float32's, if its entries look rounded to that."""
     with np.errstate(over="ignore"):
         single = all((row == row.astype(np.float32)).all() for row in K)
-    return SINGLE if single and not is_exact(K, 2**24) else CANCELLED
-
-
-def is_exact(K: Floats, limit: float = 2**53) -> bool:
-    """Whether K holds whole numbers too small to have been rounded."""
-    return all((row == np.rint(row)).all() and np.abs(row).max() < limit for row in K)
+    whole = single and all((row == np.rint(row)).all() and abs(row).max() < 2**24 for row in K)
+    return SINGLE if single and not whole else CANCELLED
 
 
 def _square(matrix: Any) -> Floats:

@@ -4,18 +4,20 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.core import panels
-from qpsvm.core.arrays import Floats, Indices, Matrix, dense, narrowed, used_columns
+from qpsvm.core.arrays import TINY, Floats, Indices, Matrix, dense, narrowed, used_columns
 from qpsvm.core.caching import cached_property
 from qpsvm.core.centring import centred
+from qpsvm.core.elementary import EXP_ERROR, TANH_ERROR
 from qpsvm.core.gram import TILE, CallableGram, Gram, tiles
 from qpsvm.core.kernels import NAMES, Kernel
 from qpsvm.core.lanes import BYTES
+from qpsvm.core.panels import CANCELLING
 from qpsvm.core.points import Points, as_points, compressed, row_norms, sample_of, share_filled
 from qpsvm.core.threads import serial_blas
 
 NARROW = 32  # up to this many entries a row, panels beat a matrix product
 FULL = 0.3  # data with more non-zeros than this share is faster dense
-CANCELLING = 1e3  # past this gamma |x|^2, |x|^2 + |z|^2 - 2 x.z loses too many digits
+SPLIT_CELLS = 1e7  # entries that a few large columns may take when stored in full
 
 
 def gram_of(kernel: Kernel, X: Matrix) -> Gram:
@@ -36,13 +38,16 @@ def gram_of(kernel: Kernel, X: Matrix) -> Gram:
 
 
 def _split(kernel: Kernel, X: sparse.csr_array) -> Points:
-    """Store in full the few columns whose size would cancel in a distance."""
+    """Store in full the columns whose size would cancel in a distance, if they are few.
+
+    That only saves time: the panels remake any distance that has cancelled.
+    """
     X = narrowed(X)  # work space grows with the width
     if kernel.is_radial:
         limit = CANCELLING / kernel.gamma
         large = X.indices[np.abs(X.data) > (np.sqrt(limit) if kernel.name == "rbf" else limit)]
         heavy = np.unique(large)
-        if 0 < len(heavy) * X.shape[0] <= max(4 * X.nnz, 1e7):
+        if 0 < len(heavy) * X.shape[0] <= max(4 * X.nnz, SPLIT_CELLS):
             return as_points(X[:, heavy].toarray(), X[:, np.setdiff1d(X.indices, heavy)])
     return as_points(np.empty((X.shape[0], 0)), X)
 
@@ -50,6 +55,7 @@ def _split(kernel: Kernel, X: sparse.csr_array) -> Points:
 class DataGram(Gram):
     """What the two ways of making kernel values share."""
 
+    extends = True
     expands_dense: bool  # whether dense columns, too, enter a distance through their norms
 
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
@@ -71,15 +77,20 @@ class DataGram(Gram):
         kernel = self.kernel
         if kernel.is_radial:
             return np.ones(self.size)
-        base = kernel.gamma * row_norms(self.points, True, True) + abs(kernel.coef0)
+        # With TINY, the errors of products that underflow are roundoffs of these sizes too.
+        base = kernel.gamma * (row_norms(self.points, True, True) + TINY) + abs(kernel.coef0)
         with np.errstate(over="ignore"):
-            return np.sqrt(base**kernel.degree if kernel.name == "poly" else base)
+            return np.sqrt((base**kernel.degree if kernel.name == "poly" else base) + TINY)
 
     @cached_property
     def roundoffs(self) -> Floats:
+        """Derived in docs/certificate.md."""
         kernel, steps = self.kernel, self.points.longest_row + 5
-        if kernel.is_radial:  # derived in docs/certificate.md
-            return 2 + steps / (2 * np.e) + 3 * steps * kernel.gamma * self.norms
+        if kernel.is_radial:
+            expanded = np.minimum(kernel.gamma * (self.norms + TINY), 4 * CANCELLING)
+            return EXP_ERROR / 2 + steps / np.e + 3 * steps * expanded
+        if kernel.name == "sigmoid":
+            return np.full(self.size, (steps + TANH_ERROR) / 2)
         return np.full(self.size, steps / 2 * (kernel.degree if kernel.name == "poly" else 1))
 
     @cached_property

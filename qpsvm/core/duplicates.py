@@ -13,7 +13,7 @@ MERGE_FROM = 1000  # rows from which it pays to look for equal ones
 
 def first_equal_rows(points: Points) -> Indices:
     """For each row, the number of the first row that equals it."""
-    table = np.full(1 << (2 * len(points.dense)).bit_length(), -1, np.int32)
+    table = np.full(1 << (2 * len(points.dense)).bit_length(), -1, np.intp)
     keys, first = np.empty(len(points.dense), np.uint64), np.arange(len(points.dense))
     _look_up(points, keys, table, first)
     return first

@@ -20,7 +20,8 @@ class Gram(ABC):
     size: int
     nanoseconds: float  # the rough cost of making one value
     real: Any = np.float64
-    doubt = 0.0  # how far a value as given may be from that of the symmetric matrix
+    doubt = 0.0  # how far a value may be from its mirror image
+    extends = False  # whether `extended` is exact, or within `roundoffs` of the longer floats
     scattered = False  # whether a block costs far more a value than whole rows do
     adds_tiles = True  # whether `sums` rounds once for each tile of rows
 
@@ -142,7 +143,7 @@ def gather(
 class StoredGram(Gram):
     """A matrix in memory, with |K[i, j]| <= sizes[i] sizes[j], and symmetric to within `doubt`."""
 
-    nanoseconds, scattered = 0.45, True
+    nanoseconds, scattered, extends = 0.45, True, True
 
     def __init__(self, K: Floats, sizes: Floats, doubt: float = 0.0, real: Any = np.float64):
         self.K, self.sizes, self.doubt, self.real = read_only(K), sizes, doubt, real
@@ -181,14 +182,19 @@ class StoredGram(Gram):
 
 
 class KeptGram(StoredGram):
-    """All the values of another Gram matrix, made once."""
+    """All the values of another Gram matrix, made once, with `delta` added to the diagonal."""
 
-    def __init__(self, source: Gram) -> None:
-        super().__init__(source.store(np.empty((source.size, source.size))), source.magnitudes)
-        self.source, self.roundoffs = source, source.roundoffs
+    def __init__(self, source: Gram, K: Floats | None = None, delta: float = 0.0) -> None:
+        K = source.store(np.empty((source.size, source.size))) if K is None else K
+        super().__init__(K, np.sqrt(source.magnitudes**2 + delta) if delta else source.magnitudes)
+        self.source, self.delta, self.extends = source, delta, source.extends
+        self.roundoffs = source.roundoffs + bool(delta)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeptGram, (self.source, self.K, self.delta)
 
     def extended(self, rows: Indices, columns: Indices) -> Floats:
-        return self.source.extended(rows, columns)
+        return self.source.extended(rows, columns) + self.delta * (rows[:, None] == columns)
 
 
 class CallableGram(Gram):

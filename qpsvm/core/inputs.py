@@ -101,6 +101,10 @@ def _csr(X: Any, name: str) -> sparse.csr_array:
     if X.dtype.kind == "c":
         raise ValueError(f"{name} must hold real numbers: its type is {X.dtype}.")
     clean = sparse.csr_array(X, dtype=np.float64)
+    try:
+        clean.check_format()  # compiled loops trust the indices
+    except ValueError as error:
+        raise ValueError(f"{name} is not a well-formed sparse matrix: {error}.") from error
     if not (clean.has_canonical_format and clean.data.all()):
         clean = clean.copy()
         clean.sum_duplicates()
@@ -108,14 +112,14 @@ def _csr(X: Any, name: str) -> sparse.csr_array:
     return clean
 
 
-def vector(values: Any, length: int, name: str, per: str = "row") -> Floats:
+def vector(values: Any, length: int, name: str, per: str = "row", finite: bool = True) -> Floats:
     array = _doubles(values, name)
     if array.size != length or max(array.shape, default=1) != length:
         raise ValueError(
             f"{name} must have length {length}, one per {per}, but its shape is {array.shape}."
         )
     array = array.ravel()
-    for place in np.flatnonzero(~np.isfinite(array))[:1]:
+    for place in np.flatnonzero(~np.isfinite(array))[:1] if finite else ():
         raise ValueError(f"{name} has {_spell(array[place])} at {per} {place}.")
     return array
 

@@ -59,7 +59,7 @@ def make_kernel(
         raise ValueError(f"coef0 must be a finite number, not {coef0!r}.")
     if isinstance(gamma, str):
         inputs.choice(gamma, ("scale", "auto"), "gamma")
-    else:
+    elif gamma != 0 or name not in ("linear", "precomputed"):  # scikit-learn allows 0 for these
         inputs.positive(gamma, "gamma")
     if name in ("linear", "precomputed"):
         return Kernel(name)

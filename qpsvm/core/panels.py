@@ -5,45 +5,21 @@ the processor's cache. Any other point then meets the whole run at once, reading
 which it has an entry. That serves narrow dense data and sparse data alike.
 """
 
-import math
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
 from qpsvm.core.arrays import Floats, Indices
 from qpsvm.core.compiled import compiled, internal
-from qpsvm.core.lanes import BYTES, distance, load, smaller, store, times_two_to
+from qpsvm.core.elementary import exp_minus, tanh
+from qpsvm.core.lanes import BYTES, distance, load, store
 from qpsvm.core.points import Points
 from qpsvm.core.summation import RUN, carry
 
 LINEAR, POLY, RBF, LAPLACIAN, SIGMOID = range(5)
+CANCELLING = 1e3  # past this gamma |x|^2, |x|^2 + |z|^2 - 2 x.z loses too many digits
 
 Formula = tuple[int, float, float, int]  # kind, gamma, coef0, degree
-
-
-def exp_minus(t: Any) -> Any:
-    """exp(-t) for lanes of t, within 4 roundoffs of 1 if t >= 0. Compiled code only."""
-    raise NotImplementedError
-
-
-@overload(exp_minus, jit_options={"forceinline": True})
-def _exp_minus(t: Any) -> Any:
-    # The cut-off keeps products clear of subnormal numbers, which are slow.
-    bits, degree, cutoff = (23, 6, 40.0) if t.bits == 32 else (52, 12, 200.0)
-    taylor = np.array([1 / math.factorial(k) for k in range(degree, -1, -1)])
-    rounder, ln_2 = 1.5 * 2**bits, math.log(2)
-
-    def implementation(t: Any) -> Any:
-        capped = smaller(t, cutoff)
-        shifted = rounder - capped * (1 / ln_2)  # its low bits hold k = round(-t / ln 2)
-        rest = (rounder - shifted) * ln_2 - capped
-        series = rest * taylor[0] + taylor[1]
-        for k in range(2, degree + 1):
-            series = series * rest + taylor[k]
-        return times_two_to(series, shifted)
-
-    return implementation
 
 
 @internal
@@ -54,7 +30,7 @@ def _apply(formula: Formula, values: Any) -> Any:
         return exp_minus(distance(0, values * gamma))  # cancellation can leave it below zero
     base = values * gamma + coef0
     if kind == SIGMOID:
-        return 1 - 2 / (1 + exp_minus(-2 * smaller(base, 20.0)))  # tanh
+        return tanh(base)
     power = base * 0 + 1
     for _ in range(degree if kind == POLY else 1):
         power *= base
@@ -80,7 +56,8 @@ def sweep(
     """
     dense, starts, indices, entries, sparse_width = points
     kind, d, width = formula[0], dense.shape[1], BYTES // dense.itemsize
-    line_of = np.zeros(sparse_width, np.uint32)  # where each starts; line 0 is all zeros
+    line_of = np.zeros(sparse_width, np.uintp)  # where each starts; line 0 is all zeros
+    heavy = CANCELLING / formula[1]
     height = 1 + d + min(sparse_width, _fullest_run(starts, columns, width))
     memory = _aligned_zeros(3 + height, dense)
     column_norms, part, scratch = memory[:width], memory[width:], memory[2 * width :]
@@ -113,6 +90,10 @@ def sweep(
                 factor = dense.dtype.type(-2 if kind == RBF else 1)
                 for place in range(starts[i], starts[i + np.uint64(1)]):
                     values += load(panel, line_of[indices[place]]) * (factor * entries[place])
+            if norms[i] > heavy:
+                store(scratch, 0, values)
+                _remake_cancelled(points, kind == RBF, i, run, norms[i], scratch)
+                values = load(scratch, 0)
             values = _apply(formula, values)
             if len(weights):
                 store(part, 0, load(part, 0) + values * weights[s])
@@ -127,6 +108,30 @@ def sweep(
         for j in range(len(run) if len(weights) else 0):
             sums[first + j] = total[j] + lost[j]
         _wipe(points, run, line_of, panel, width)
+
+
+@compiled
+def _remake_cancelled(
+    points: Points, squared: bool, i: int, run: Indices, norm: float, distances: Floats
+) -> None:
+    """Take by differences those of row i's distances that are small beside its norm."""
+    dense, starts, indices, entries, width = points
+    for j in range(len(run)):
+        if distances[j] > norm / 16:
+            continue
+        other, total = run[j], 0.0
+        for k in range(dense.shape[1]):
+            difference = abs(dense[i, k] - dense[other, k])
+            total += difference * difference if squared else difference
+        p, p_end = np.int64(starts[i]), np.int64(starts[np.int64(i) + 1])
+        q, q_end = np.int64(starts[other]), np.int64(starts[other + 1])
+        while p < p_end or q < q_end:
+            left = np.int64(indices[p]) if p < p_end else width
+            right = np.int64(indices[q]) if q < q_end else width
+            x, z = entries[p] if left <= right else 0.0, entries[q] if right <= left else 0.0
+            total += (x - z) * (x - z) if squared else abs(x - z)
+            p, q = p + (left <= right), q + (right <= left)
+        distances[j] = total
 
 
 @internal
@@ -155,7 +160,7 @@ def _pack(points: Points, run: Indices, line_of: Indices, panel: Floats, width: 
         for k in range(points.dense.shape[1]):
             panel[np.uint64((k + 1) * width + j)] = points.dense[i, k]
         for place in range(points.starts[i], points.starts[i + 1]):
-            line = line_of[points.indices[place]]
+            line = np.int64(line_of[points.indices[place]])
             line_of[points.indices[place]] = line if line else end
             panel[np.uint64((line if line else end) + j)] = points.values[place]
             end += 0 if line else width
@@ -163,10 +168,10 @@ def _pack(points: Points, run: Indices, line_of: Indices, panel: Floats, width: 
 
 @internal
 def _wipe(points: Points, run: Indices, line_of: Indices, panel: Floats, width: int) -> None:
-    top = 0
+    top: Any = 0
     for i in run:
         for place in range(points.starts[i], points.starts[i + 1]):
-            top = max(top, line_of[points.indices[place]] + width)
+            top = max(top, np.int64(line_of[points.indices[place]]) + width)
             line_of[points.indices[place]] = 0
     for k in range(top):
         panel[k] = 0

@@ -36,6 +36,8 @@ def as_points(full: Floats, rest: sparse.csr_array | None = None) -> Points:
         parts, width = (np.zeros(len(full) + 1), np.empty(0), np.empty(0, full.dtype)), 0
     else:
         parts, width = (rest.indptr, rest.indices, rest.data), rest.shape[1]
+    if width > 2**32:
+        raise ValueError(f"X has entries in {width:,} columns, and the limit is {2**32:,}.")
     # Unsigned indices spare compiled code the test for a negative one.
     return Points(
         read_only(np.ascontiguousarray(full)),
@@ -67,10 +69,10 @@ def compressed(X: Floats) -> sparse.csr_array:
     """The CSR form of a dense array, several times faster than SciPy makes it."""
     starts = np.zeros(len(X) + 1, np.int64)
     np.cumsum(_count_nonzero(X), out=starts[1:])
-    indices, values = np.empty(starts[-1] + 1, np.int32), np.empty(starts[-1] + 1)
+    whole = np.int32 if max(starts[-1], X.shape[1]) < 2**31 else np.int64
+    indices, values = np.empty(starts[-1] + 1, whole), np.empty(starts[-1] + 1)
     _copy_nonzero(X, indices, values)
-    narrow = np.int32 if starts[-1] < 2**31 else np.int64
-    return sparse.csr_array((values[:-1], indices[:-1], starts.astype(narrow)), shape=X.shape)
+    return sparse.csr_array((values[:-1], indices[:-1], starts.astype(whole)), shape=X.shape)
 
 
 @compiled

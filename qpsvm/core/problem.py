@@ -1,21 +1,27 @@
 """One two-class SVM, checked and ready for any formulation."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats, Indices, read_only
+from qpsvm.core.arrays import Floats, Frozen, Indices, Matrix, narrowed, read_only
 from qpsvm.core.caching import cached_property
 from qpsvm.core.centring import Centred, centred
-from qpsvm.core.convexity import CHECK_LIMIT, refuse_past_limit, stored_gram
+from qpsvm.core.convexity import (
+    CHECK_LIMIT,
+    Convex,
+    checked_formula,
+    checked_matrix,
+    refuse_past_limit,
+)
 from qpsvm.core.data_gram import gram_of
 from qpsvm.core.duplicates import first_equal_rows
 from qpsvm.core.gram import Gram, KeptGram
-from qpsvm.core.kernels import make_kernel
+from qpsvm.core.kernels import Kernel, make_kernel
 from qpsvm.core.points import points_of
 
 LINEAR_WIDTH = 2**27
@@ -23,7 +29,7 @@ LINEAR_WIDTH = 2**27
 Convexity = Literal["known", "checked", "assumed"]
 
 
-class Problem:
+class Problem(Frozen):
     """Minimise 1/2 |w|^2 + sum_i C_i max(0, 1 - y_i f(x_i)), where f(x) = w.phi(x) + b.
 
     Parameters
@@ -50,8 +56,23 @@ class Problem:
     upper : C_i for each row, the upper bound of its multiplier
     rows : the numbers of the rows that have weight
     convexity : why the dual is convex: "known", "checked" or "assumed"
-    delta : what was added to the diagonal of a float32 Gram matrix to make it so
+    delta : what was added to the diagonal of a rounded Gram matrix to make it so
+
+    A problem cannot be changed. `with_C` makes another.
     """
+
+    X: Matrix
+    n: int
+    columns: tuple[Any, ...] | None
+    classes: NDArray[Any]
+    y: Floats
+    C: float
+    weights: Floats
+    upper: Floats
+    rows: Indices
+    kernel: Kernel
+    convexity: Convexity
+    _convex: Convex | None
 
     def __init__(
         self,
@@ -70,71 +91,82 @@ class Problem:
     ) -> None:
         inputs.refuse_unknown(unknown, Problem)
         precomputed = str(getattr(kernel, "name", kernel)) == "precomputed"
-        self.columns = list(X.columns) if hasattr(X, "columns") and not precomputed else None
-        self.X = inputs.matrix(X, check_values=not precomputed)  # `stored_gram` reads it anyway
-        self.n: int = self.X.shape[0]
-        self.classes, signs = inputs.labels(y, self.n)
-        self.y = read_only(signs)
-        counts = inputs.sample_weights(sample_weight, self.n)
-        weights = counts
+        columns = tuple(X.columns) if hasattr(X, "columns") and not precomputed else None
+        X = inputs.matrix(X, check_values=not precomputed)  # `checked_matrix` reads it anyway
+        n = X.shape[0]
+        classes, signs = inputs.labels(y, n)
+        self._set(columns=columns, X=X, n=n, classes=classes, y=signs)
+        weights = counts = inputs.sample_weights(sample_weight, n)
         if class_weight is not None:
             side = (signs > 0).astype(np.intp)
             totals = np.bincount(side, counts)
-            weights = (
-                counts * inputs.class_weights(class_weight, self.classes.tolist(), totals)[side]
-            )
+            weights = counts * inputs.class_weights(class_weight, classes.tolist(), totals)[side]
         self._set_bounds(C, weights)
-        self.kernel = make_kernel(
-            kernel, gamma, degree, coef0, self.X, None if sample_weight is None else counts
+        kernel = make_kernel(
+            kernel, gamma, degree, coef0, X, None if sample_weight is None else counts
         )
-        if self.linear and self.X.shape[1] > LINEAR_WIDTH:
+        self._set(kernel=kernel, convexity="known", _convex=None)
+        if self.linear and X.shape[1] > LINEAR_WIDTH:
             raise ValueError(
                 f"A linear model has a weight for each column, and is limited to {LINEAR_WIDTH:,}; "
-                f"X has {self.X.shape[1]:,}. Leave out the empty ones, or hash to fewer."
+                f"X has {X.shape[1]:,}. Leave out the empty ones, or hash to fewer."
             )
-        self.convexity: Convexity = "known"
-        self.delta = 0.0
-        if not self.kernel.is_known_psd:
-            self._establish_convexity(assume_psd)
-        elif self.kernel.name == "poly" and not self.gram.magnitudes.max() < inputs.LARGEST_VALUE:
+        if kernel.name == "poly" and not self.gram.magnitudes.max() < inputs.LARGEST_VALUE:
             raise ValueError(
                 f"The polynomial kernel overflows at row {self.gram.magnitudes.argmax()}. "
                 "Lower gamma or degree, or scale the data."
             )
+        if not kernel.is_known_psd:
+            self._set(convexity="assumed" if assume_psd else "checked")
+            self._set(_convex=self._checked_gram(assume_psd))
+
+    def _set(self, **values: Any) -> None:
+        self.__setstate__(values)
 
     def _set_bounds(self, C: float, weights: Floats) -> None:
-        self.C, self.weights = inputs.positive(C, "C", infinite=True), read_only(weights.copy())
-        self.upper = read_only(np.where(weights > 0, self.C, 0.0) * weights)
-        self.rows: Indices = np.flatnonzero(self.upper)
+        C = inputs.positive(C, "C", infinite=True)
+        upper = np.where(weights > 0, C, 0.0) * weights
+        self._set(C=C, weights=weights.copy(), upper=upper, rows=np.flatnonzero(upper))
         signs = self.y[self.rows] if len(self.rows) < self.n else self.y
         for sign, label in zip((-1, 1), self.classes.tolist(), strict=True):
             if not (signs == sign).any():
                 raise ValueError(
                     f"Every row of class {label!r} has weight zero, which leaves at most one class."
                 )
-        if not (self.hard_margin or self.upper.max() < inputs.LARGEST_VALUE):
+        if not (self.hard_margin or upper.max() < inputs.LARGEST_VALUE):
             raise ValueError(
                 f"C times a row's weight must be below {inputs.LARGEST_VALUE:g}. "
                 "For the hard margin, pass C=math.inf."
             )
 
-    def _establish_convexity(self, assume_psd: bool) -> None:
-        self.convexity = "assumed" if assume_psd else "checked"
+    def _checked_gram(self, assume_psd: bool) -> Convex | None:
+        name, rows = self.kernel.name, self.rows
         if not assume_psd:
-            refuse_past_limit(len(self.rows) if self.kernel.name == "precomputed" else self.n)
-        if self.kernel.name == "precomputed":
-            self.gram, self.delta = stored_gram(self.X, self.rows, assume_psd)
-        elif not assume_psd or (self.kernel.name == "callable" and self.n <= CHECK_LIMIT):
-            self.gram, self.delta = stored_gram(self.gram.block(), self.rows, assume_psd)
+            refuse_past_limit(len(rows) if name == "precomputed" else self.n)
+        if name == "precomputed":
+            return checked_matrix(self.X, rows, assume_psd)
+        if name == "callable" and self.n <= CHECK_LIMIT:
+            return checked_matrix(self.gram.block().T.copy(), rows, assume_psd)
+        return None if assume_psd else checked_formula(self.gram, rows)
 
     def with_C(self, C: float, weights: Floats | None = None) -> "Problem":
         """The same data and kernel at another C, sharing all that was worked out about them.
 
         `weights` multiplies each row's weight: zeros hold rows out, as for cross-validation.
         """
+        other = self._twin()
+        other._set_bounds(C, self.weights * inputs.sample_weights(weights, self.n))
+        return other
+
+    def with_gram_kept(self) -> "Problem":
+        """The same problem, holding its whole Gram matrix in memory."""
+        other, kept = self._twin(), KeptGram(self.gram)
+        other._set(_convex=Convex(kept, kept))
+        return other
+
+    def _twin(self) -> "Problem":
         other = Problem.__new__(Problem)
         vars(other).update(vars(self))
-        other._set_bounds(C, self.weights * inputs.sample_weights(weights, self.n))
         return other
 
     @property
@@ -150,30 +182,34 @@ class Problem:
         """The data as a linear kernel should see it."""
         return centred(self.X)
 
-    @cached_property
+    @property
     def gram(self) -> Gram:
-        """The Gram matrix. A linear kernel's is that of `centred.X`."""
-        return gram_of(self.kernel, self.centred.compact if self.linear else self.X)
+        """The Gram matrix to solve with. A linear kernel's is that of `centred.X`."""
+        return self._convex.gram if self._convex else self._formula
 
-    @contextmanager
-    def gram_kept(self) -> Iterator[None]:
-        """Hold the whole Gram matrix in memory for a while, for solver and verifier alike."""
-        kept = self.gram = self.gram if isinstance(self.gram, KeptGram) else KeptGram(self.gram)
-        try:
-            yield
-        finally:
-            self.gram = kept.source
+    @property
+    def given_gram(self) -> Gram:
+        """The Gram matrix that predicts. It is `gram`, unless that had to be repaired."""
+        return self._convex.given if self._convex else self._formula
+
+    @property
+    def delta(self) -> float:
+        return self._convex.delta if self._convex else 0.0
+
+    @cached_property
+    def _formula(self) -> Gram:
+        return gram_of(self.kernel, self.centred.compact if self.linear else self.X)
 
     @cached_property
     def first_equal(self) -> Indices:
-        """For each row, the first row known to have the same features."""
-        if self.kernel.name == "precomputed" or self.delta:
-            return np.arange(self.n)
-        return first_equal_rows(points_of(self.X))
+        """For each row, the first row known to have the same kernel values."""
+        if self.kernel.name in ("precomputed", "callable") or self.delta:
+            return read_only(np.arange(self.n))
+        return read_only(first_equal_rows(points_of(narrowed(self.X))))
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is quick to work out again."""
-        derived = {"centred", "first_equal"} | ({"gram"} if self.kernel.is_known_psd else set())
+        derived = {"centred", "first_equal", "_formula"}
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __repr__(self) -> str:

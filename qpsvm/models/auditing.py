@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,17 @@ from qpsvm.verifier.bounds import verify
 from qpsvm.verifier.certificate import Certificate
 
 
+class PairAnswer(NamedTuple):
+    """One two-class part of a model, and its problem on these `rows` of the data."""
+
+    problem: Problem
+    rows: Indices
+    classes: tuple[Any, Any]
+    alpha: Floats | None
+    b: float
+    w: Floats | None
+
+
 def audit_model(
     model: Model,
     X: Any,
@@ -29,6 +40,13 @@ def audit_model(
     tol: float = 1e-6,
 ) -> list[PairCertificate]:
     """A certificate for each pair of classes. C and `class_weight` overrule the model's own."""
+    answers = pair_answers(model, X, y, sample_weight, C, class_weight)
+    return [audit_pair(*answer, tol) for answer in answers]
+
+
+def pair_answers(
+    model: Model, X: Any, y: Any, sample_weight: Any, C: float | None, class_weight: Any
+) -> Iterator[PairAnswer]:
     C = model.C if C is None else C
     if C is None:
         raise ValueError("This model does not store C, so give the C that it was trained with.")
@@ -41,8 +59,8 @@ def audit_model(
         data = data.weighted(model.class_weights[data.codes])
     alpha = np.zeros((len(model.classes), len(data.codes)))
     alpha[:, support_rows(model, data)] = model.alpha
-    assume_psd = any(certificate.convexity == "assumed" for certificate in model.certificates)
-    labels, certificates = model.classes.tolist(), []
+    assume_psd = any(each.convexity in ("assumed", "refuted") for each in model.certificates)
+    labels = model.classes.tolist()
     for place, (i, j) in enumerate(pairs_of(len(labels))):
         # A row that has no weight here still counts in the model, if it has a multiplier.
         rows = np.union1d(data.rows_of(i, j), np.flatnonzero(alpha[i] * (data.codes == j)))
@@ -53,8 +71,7 @@ def audit_model(
         exact = model.w is not None and (model.support is not None or multipliers is None)
         w = dense(model.w[[place]])[0] if exact and model.w is not None else None
         b, classes = model.intercepts[place], (labels[i], labels[j])
-        certificates.append(audit_pair(problem, rows, classes, multipliers, b, w, tol))
-    return certificates
+        yield PairAnswer(problem, rows, classes, multipliers, b, w)
 
 
 def labelled_like(classes: NDArray[Any], data: Labelled) -> Labelled:
@@ -111,6 +128,9 @@ def _signs_of_another_C(problem: Problem, alpha: Floats, certificate: Certificat
 
 def _shortfall(certificate: Certificate, rows: Indices) -> Iterator[str]:
     if certificate.optimal:
+        return
+    if certificate.convexity == "refuted":
+        yield "The kernel is not positive semidefinite, so nothing bounds the optimum."
         return
     if np.isinf(certificate.primal):
         wrong = rows[certificate.margins <= 0]

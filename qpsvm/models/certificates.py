@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
-from qpsvm.core.arrays import Indices
+from qpsvm.core.arrays import Indices, read_only
 from qpsvm.core.caching import cached_property
 from qpsvm.verifier.certificate import Certificate
 
@@ -38,9 +38,9 @@ class PairCertificate(Certificate):
 
     @cached_property
     def support(self) -> Indices:
-        return self.rows[super().support]
+        return read_only(self.rows[super().support])
 
-    @cached_property
+    @property
     def table(self) -> "pd.DataFrame":
         return super().table.set_axis(self.rows).rename_axis("row")
 

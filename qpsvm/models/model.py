@@ -18,7 +18,7 @@ from qpsvm.core.threads import parallel_map, spans
 from qpsvm.data.dataset import Schema
 from qpsvm.models import pairs
 from qpsvm.models.certificates import PairCertificate
-from qpsvm.models.frozen import Frozen
+from qpsvm.models.checked import Checked
 from qpsvm.models.scaling import Scaling
 
 VALUES_AT_ONCE = 1 << 22  # decision values that a thread holds
@@ -27,7 +27,7 @@ Finish = Callable[[Floats], NDArray[Any]]  # from the pairs' values to results, 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Frozen):
+class Model(Checked):
     """An SVM for each pair of classes, over shared support vectors. See `pairs` for their order.
 
     It cannot be changed: its arrays are read-only, and parts that do not fit are refused.

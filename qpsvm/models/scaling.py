@@ -8,13 +8,13 @@ from scipy import sparse
 
 from qpsvm.core.arrays import ROUNDOFF, Floats, Matrix, dense
 from qpsvm.core.centring import shifted
-from qpsvm.models.frozen import Frozen
+from qpsvm.models.checked import Checked
 
 DENSE_LIMIT = 1 << 22  # entries up to which sparse data is centred, and so made dense
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling(Frozen):
+class Scaling(Checked):
     """The map from x to (x - mean) / scale."""
 
     mean: Floats

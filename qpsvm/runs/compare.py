@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpsvm.backends.registry import Backend, default_backends, find_backend, names
 from qpsvm.core import inputs
-from qpsvm.core.caching import cached_property
 from qpsvm.core.problem import Problem, expect_problem
 from qpsvm.core.status import Status
 from qpsvm.formulations.names import FORMULATIONS, applies, check_applies
@@ -136,12 +135,7 @@ def warm_up(
 
 def unshared(problem: Problem) -> Problem:
     """A copy that remembers nothing of earlier solves, so that each row pays for what it uses."""
-    fresh = copy.copy(problem)
-    for name, attribute in vars(Problem).items():
-        checked = name == "gram" and problem.convexity != "known"  # made by the constructor
-        if isinstance(attribute, cached_property) and not checked:
-            vars(fresh).pop(name, None)
-    return fresh
+    return copy.copy(problem)
 
 
 def row_of(solution: Solution) -> dict[str, Any]:

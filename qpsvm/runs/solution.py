@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qpsvm.core import decision
-from qpsvm.core.arrays import Floats, Indices, Matrix
+from qpsvm.core.arrays import Floats, Frozen, Indices, Matrix
 from qpsvm.core.centring import shifted
 from qpsvm.core.problem import Problem
 from qpsvm.core.status import Status
@@ -25,7 +25,7 @@ class Timings(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(Frozen):
     """A backend's answer with the verifier's verdict on it.
 
     `solver_status` is the solver's own word, and `claim` is what that word asserts. Where there is
@@ -44,6 +44,7 @@ class Solution:
     timings: Timings = field(default_factory=Timings)
     settings: Mapping[str, Any] = field(default_factory=dict)
     vectors: Matrix | None = None  # a kernel model's own copy of the rows where alpha is not zero
+    traceback: str = ""  # of the error that made another library's solver fail
 
     @property
     def _model(self) -> Certificate | None:
@@ -83,10 +84,10 @@ class Solution:
         problem, w = self.problem, self.w
         if (
             problem.columns is not None
-            and list(getattr(X, "columns", problem.columns)) != problem.columns
+            and tuple(getattr(X, "columns", problem.columns)) != problem.columns
         ):
             raise ValueError(
-                f"X must have the training data's columns, in order: {problem.columns}."
+                f"X must have the training data's columns, in order: {list(problem.columns)}."
             )
         X = decision.new_rows(X, problem.X.shape[1], problem.kernel)
         if w is not None:

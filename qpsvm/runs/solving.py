@@ -1,13 +1,14 @@
 """Running one backend under the verifier."""
 
 import math
+import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from qpsvm.backends.registry import check_pairing, find_backend
+from qpsvm.backends.registry import Solver, check_pairing, find_backend
 from qpsvm.core import inputs
 from qpsvm.core.compiled import clock
 from qpsvm.core.exchange import Answer, OptionError, Request, Skipped, report_gap
@@ -66,7 +67,7 @@ def solve(
         factory_defaults=factory_defaults,
         memory_limit=inputs.positive(memory_limit, "memory_limit", infinite=True) * 2**20,
     )
-    return best_of(list(attempts(problem, backend, request, time_limit)))
+    return best_of(attempts(problem, backend, request, time_limit))
 
 
 def attempts(
@@ -81,40 +82,73 @@ def attempts(
     blank = Solution(problem, request.formulation, backend, Status.failed, "It gave no answer.")
     working = checking = 0.0
     answered, began = False, clock()
+    problem = entry.prepared(problem, request)
+    for answer in _answers(solver, problem, request, ours=entry.package == "qpsvm"):
+        paused = clock()
+        if isinstance(answer, Exception):
+            timings = Timings(0.0, working + paused - began, checking)
+            yield replace(_without_answer(blank, answer), timings=timings)
+            return
+        if answer.solver_status == "running" and checking > 1 and paused - began < working:
+            continue  # where checking is slow, a trace takes a point only as the time doubles
+        certificate = _certificate(problem, answer, request.tol)
+        solution = _solution(blank, answer, certificate, request)
+        working, checking = working + paused - began, checking + clock() - paused
+        timings = Timings(answer.build_seconds, working - answer.build_seconds, checking)
+        answered, late = True, request.out_of_time
+        yield replace(solution, timings=timings)
+        refuted = certificate is not None and certificate.convexity == "refuted"
+        if solution.status.verified or late or (refuted and answer.claim is Status.optimal):
+            return
+        began = clock()
+        if request.every_iterate:  # a trace's many checks must not use up the solver's time
+            request.deadline += began - paused
+    if not answered:
+        yield blank
+
+
+def _answers(
+    solver: Solver, problem: Problem, request: Request, ours: bool
+) -> Iterator[Answer | Exception]:
+    """The solver's answers, and last what stopped it. A bug of our own is raised instead."""
     try:
         for answer in solver(problem, request):
-            paused = clock()
-            if answer.solver_status == "running" and checking > 1 and paused - began < working:
-                continue  # where checking is slow, a trace takes a point only as the time doubles
-            certificate = _certificate(problem, answer, request.tol)
-            solution = _solution(blank, answer, certificate, request)
-            working, checking = working + paused - began, checking + clock() - paused
-            timings = Timings(answer.build_seconds, working - answer.build_seconds, checking)
-            answered, late = True, request.out_of_time
-            yield replace(solution, timings=timings)
-            if solution.status.verified or late:
-                return
-            began = clock()
-            if request.every_iterate:  # a trace's many checks must not use up the solver's time
-                request.deadline += began - paused
-    except Skipped as reason:
-        yield replace(blank, status=Status.skipped, message=str(reason))
-    except OptionError:
-        raise
+            yield answer if ours else _checked(answer, problem)
+    except (Skipped, MemoryError) as reason:
+        yield reason
     except Exception as error:
-        timings = Timings(0.0, working + clock() - began, checking)
-        yield replace(blank, message=f"{type(error).__name__}: {error}", timings=timings)
-    else:
-        if not answered:
-            yield blank
+        if ours or isinstance(error, OptionError):
+            raise
+        yield error
 
 
-def best_of(solutions: list[Solution]) -> Solution:
+def _checked(answer: Answer, problem: Problem) -> Answer:
+    """The answer in arrays of its own, whose lengths compiled code can trust."""
+
+    def own(values: Any, length: int, name: str, per: str) -> Any:
+        if values is None:
+            return None
+        return inputs.vector(values, length, name, per, finite=False).copy()
+
+    alpha = own(answer.alpha, problem.n, "alpha", "row")
+    w = own(answer.w if problem.linear else None, problem.X.shape[1], "w", "feature")
+    return replace(answer, alpha=alpha, w=w, b=None if answer.b is None else float(answer.b))
+
+
+def _without_answer(blank: Solution, error: Exception) -> Solution:
+    if isinstance(error, Skipped):
+        return replace(blank, status=Status.skipped, message=str(error))
+    trace = "".join(traceback.format_exception(error))
+    return replace(blank, message=f"{type(error).__name__}: {error}", traceback=trace)
+
+
+def best_of(solutions: Iterator[Solution]) -> Solution:
     """The attempt that came closest, charged with the work of them all."""
-    last = solutions[-1]
+    best = last = next(solutions)
+    for last in solutions:
+        best = min(best, last, key=_distance)
     if last.status.verified:
         return last
-    best = min(solutions, key=_distance)
     if best is not last and last.status in (Status.time_limit, Status.iteration_limit):
         status, message = judge(best.problem, best.certificate, last.status, last.solver_status)
         best = replace(best, status=status, message=message)
@@ -125,6 +159,8 @@ def _distance(solution: Solution) -> tuple[float, ...]:
     certificate = solution.certificate
     if certificate is None:
         return (math.inf,)
+    if certificate.convexity == "refuted":  # it voids the bounds of all the other attempts
+        return -1, certificate.complementarity
     # Where no attempt is close, the better model wins.
     return min(certificate.shortfall, 0.05), certificate.primal, -certificate.dual
 

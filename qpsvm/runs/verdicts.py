@@ -22,8 +22,13 @@ def judge(
         return status, f"The solver ended with {solver_status!r} and no usable numbers."
     if certificate.hull is not None:
         return Status.infeasible, str(certificate.hull)
+    if certificate.convexity == "refuted":
+        return claim if claim in RESUME else Status.inaccurate, (
+            "The answer shows that the kernel is not positive semidefinite, against assume_psd, so "
+            "nothing bounds the optimum. Choose another kernel, or see qpsvm.repair_kernel."
+        )
     if certificate.optimal:
-        shift = f" The Gram matrix is K + {problem.delta:.3g} I." if problem.delta else ""
+        shift = f" The bounds also hold for K + {problem.delta:.3g} I." if problem.delta else ""
         return (
             Status.optimal,
             f"Verified to a relative gap of {certificate.relative_gap:.1e}.{shift}",
@@ -41,6 +46,12 @@ def _likely_cause(problem: Problem, certificate: Certificate, claim: Status) -> 
         return "It found neither a separator nor proof that none exists. Use a finite C."
     if certificate.relative_gap <= certificate.tol:
         return f"The numbers break their constraints by {certificate.shortfall:.1e}."
+    if problem.gram is not problem.given_gram and claim is Status.optimal:
+        return (
+            "The Gram matrix has lost digits, as in float32, and is not quite symmetric and "
+            "positive semidefinite. At this C that matters by more than tol. Make the matrix in "
+            "doubles, lower C or raise tol."
+        )
     if certificate.rounding > certificate.gap / 100:
         return (
             "Rounding in doubles is the likely cause: C or the kernel values are too large, or the "

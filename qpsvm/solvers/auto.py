@@ -24,16 +24,24 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
             yield replace(answer, iterations=steps) if earlier else answer
 
 
+def prepared(problem: Problem, request: Request) -> Problem:
+    return smo.prepared(problem, request) if _solvers_for(problem)[0] is smo else problem
+
+
 def _solvers_for(problem: Problem) -> list[ModuleType]:
-    n, d = len(problem.rows), problem.X.shape[1]
+    """Every solver that applies, the likeliest first."""
     if not problem.linear:
         return [smo]
-    if d > newton.FEATURE_LIMIT:
-        return [smo] if n <= SMALL else [coordinate, smo]
+    n, d = len(problem.rows), problem.centred.X.shape[1]
     if n <= SMALL:
-        return [smo, newton]
-    if d <= FEW_FEATURES:
-        return [newton, smo]
+        order = [smo, newton, coordinate]
+    elif d <= FEW_FEATURES or (2 * d < n and d <= newton.FEATURE_LIMIT and _is_stiff(problem)):
+        order = [newton, smo, coordinate]
+    else:
+        order = [coordinate, newton, smo]
+    return [solver for solver in order if solver is not newton or d <= newton.FEATURE_LIMIT]
+
+
+def _is_stiff(problem: Problem) -> bool:
     sample = sample_of(problem.centred.X)
-    stiff = n > 2 * d and problem.C * (sample * sample).sum() > STIFF * sample.shape[0]
-    return [newton, smo] if stiff else [coordinate, newton, smo]
+    return bool(problem.C * (sample * sample).sum() > STIFF * sample.shape[0])

@@ -32,7 +32,13 @@ PATIENCE = 50  # rounds in which the gap must halve
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     cache_size(request)
     state = LinearState(Dual(problem, request, merge=False), "coordinate")
-    damped = Damped(state)
+    yield from _converge(state, damped := Damped(state))
+    if len(damped.columns):  # a damped weight that lags too far behind makes the rounds circle
+        yield from _converge(state, Damped(state, most=0))
+
+
+def _converge(state: LinearState, damped: Damped) -> Iterator[Answer]:
+    request = state.dual.request
     damped.rejoin()
     seed, slow = np.ones(1, np.uint64), False
     best, idle, refusals = math.inf, 0, 0

@@ -23,14 +23,14 @@ SHARE = 0.02  # of the other columns' squares, that a damped one is left with
 class Damped:
     """The data with its dominant `columns` multiplied by `roots`."""
 
-    def __init__(self, state: LinearState) -> None:
+    def __init__(self, state: LinearState, most: int = MOST) -> None:
         self.state, self.problem = state, state.dual.problem
         self.X, self.points, self.squares = (
             self.problem.centred.compact,
             state.points,
             state.squares,
         )
-        self.columns, self.roots = _dominant(sample_of(self.X, 256))
+        self.columns, self.roots = _dominant(sample_of(self.X, 256), most)
         if len(self.columns):
             factors = np.ones(self.X.shape[1])
             factors[self.columns] = self.roots
@@ -65,7 +65,7 @@ class Damped:
         state.w[self.columns], state.v[self.columns] = w[self.columns] * self.roots, sums
 
 
-def _dominant(sample: Matrix) -> tuple[Indices, Floats]:
+def _dominant(sample: Matrix, most: int) -> tuple[Indices, Floats]:
     if isinstance(sample, np.ndarray):
         used, squares = np.arange(sample.shape[1]), np.square(sample).sum(axis=0)
     else:
@@ -75,7 +75,7 @@ def _dominant(sample: Matrix) -> tuple[Indices, Floats]:
     lighter = (np.cumsum(squares[order]) - squares[order])[::-1]
     order = order[::-1]
     dominant = np.flatnonzero(
-        (squares[order] > lighter)[: min(MOST, np.count_nonzero(squares) // 2)]
+        (squares[order] > lighter)[: min(most, np.count_nonzero(squares) // 2)]
     )
     count = dominant[-1] + 1 if len(dominant) else 0
     rest = squares[order[count:]].sum()

@@ -35,7 +35,7 @@ class Dual:
         self, problem: Problem, request: Request, merge: bool = True, steps: int = 0
     ) -> None:
         self.problem, self.request = problem, request
-        self.rows = problem.rows
+        self.rows = problem.rows.copy()  # writable, so that one compiled signature serves
         self.variable_of = np.arange(len(self.rows))
         if merge and len(self.rows) >= MERGE_FROM:
             keys = 2 * problem.first_equal[self.rows] + (problem.y[self.rows] > 0)
@@ -65,6 +65,7 @@ class Dual:
         _share_out(np.abs(self.c), self.C, self.variable_of, problem.rows, problem.upper, alpha)
         if problem.linear:
             w = combine_rows(problem.centred.points, alpha * problem.y).values if w is None else w
+            w = problem.centred.outer(w)
             b = problem.centred.to_user(w, b)
         # With no free row, an interval of intercepts is optimal. The verifier takes its middle.
         sizes = np.abs(self.c)
@@ -100,7 +101,7 @@ def cache_size(request: Request) -> float:
 @compiled
 def _number_groups(keys: Indices, key_count: int, group_of: Indices) -> Indices:
     """Number the keys in order of first appearance, and return where each first appears."""
-    number, firsts, count = np.zeros(key_count, np.int32), np.empty(len(keys), np.int64), 0
+    number, firsts, count = np.zeros(key_count, np.int64), np.empty(len(keys), np.int64), 0
     for place in range(len(keys)):
         if number[keys[place]] == 0:
             firsts[count] = place

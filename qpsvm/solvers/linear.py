@@ -29,7 +29,7 @@ class LinearState:
         start = dual.request.start
         if start is not None and start.w is not None and start.b is not None:
             self.b = dual.problem.centred.to_centred(start.w, start.b)
-            self.w = start.w.copy()
+            self.w = dual.problem.centred.inner(start.w)
 
     def recombine(self) -> None:
         self.v = combine_rows(self.points, self.dual.spread(self.dual.c)).values
@@ -81,7 +81,7 @@ def rounding_of_margins(dual: Dual, w: Floats, b: float) -> float:
     """What the verifier will allow for on the free rows, and the rounding of the user's b."""
     centred, sizes = dual.problem.centred, np.abs(dual.c)
     errors = project_rows(centred.points, w).errors[dual.rows[(sizes > 0) & (sizes < dual.C)]]
-    far = abs(float(w[centred.columns] @ centred.origin))
+    far = centred.offset_size(w)
     return min(0.01, 2 * errors.max(initial=0) + ROUNDOFF * (8 + 8 * abs(b) + 1.1 * far))
 
 

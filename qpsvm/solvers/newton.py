@@ -32,7 +32,7 @@ PATIENCE = 8  # rounds without progress that count as a stall
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     cache_size(request)
-    if problem.X.shape[1] > FEATURE_LIMIT:
+    if problem.centred.X.shape[1] > FEATURE_LIMIT:
         raise Skipped(f"newton takes at most {FEATURE_LIMIT:,} features. Use coordinate or auto.")
     state = LinearState(dual := Dual(problem, request), "newton")
     sigma = min(dual.C.min(), 100 / max(state.squares.mean(), 1e-300))

@@ -1,7 +1,6 @@
 """The built-in SMO, for any kernel and any number of rows: which method runs when."""
 
 from collections.abc import Generator, Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -22,30 +21,36 @@ RUNGS = 10.0 ** np.arange(2, 12)  # values of C x K; past the last, doubles cann
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     dual = Dual(problem, request)
-    if problem.hard_margin and problem.kernel.is_radial and opposite_twins(problem):
+    if problem.hard_margin and opposite_twins(problem):
         yield dual.answer(0.0, "unbounded", solver="smo")
-    with problem.gram_kept() if _needs_every_value(dual) else nullcontext():
-        yield from _descend(dual, patient=False)
-        dual = yield from _climb(dual)
-        yield from _descend(dual, patient=True)
+    yield from _descend(dual, patient=False)
+    dual = yield from _climb(dual)
+    yield from _descend(dual, patient=True)
     if problem.hard_margin and not problem.kernel.is_radial:
         dual.c = dual.y / np.where(dual.y > 0, (dual.y > 0).sum(), (dual.y < 0).sum())
         yield dual.answer(0.0, "unbounded", solver="smo")  # let the verifier try all the rows
 
 
-def _needs_every_value(dual: Dual) -> bool:
+def prepared(problem: Problem, request: Request) -> Problem:
+    """The problem as solver and verifier should both have it."""
+    return problem.with_gram_kept() if _needs_every_value(problem, request) else problem
+
+
+def _needs_every_value(problem: Problem, request: Request) -> bool:
     """Whether making the Gram matrix once, by symmetry, beats making its rows and checking them.
 
     It does if values are costly and most rows are support vectors, which a small sample shows.
     """
-    gram, n = dual.problem.gram, dual.problem.n
+    gram, n = problem.gram, problem.n
     quick = n * n * gram.nanoseconds < 5e9  # the time limit cannot stop it halfway
-    fits = 16 * n * n <= cache_size(dual.request) * 2**20
-    if not (gram.nanoseconds > 3 * COSTLY and quick and fits and len(dual) > 0.8 * n):
+    fits = 16 * n * n <= cache_size(request) * 2**20
+    if not (gram.nanoseconds > 3 * COSTLY and quick and fits):
+        return False
+    if len(dual := Dual(problem, request)) <= 0.8 * n:
         return False
     if len(dual) <= SMALL:
         return True
-    sample = np.random.default_rng(0).choice(len(dual), 256, replace=False)
+    sample = np.random.default_rng(0).choice(len(dual), min(len(dual), 256), replace=False)
     c, box = np.zeros(len(sample)), (dual.lower[sample], dual.upper[sample])
     descend(gram.block(dual.rows[sample]), dual.y[sample], c, *box, 0.01, 5000)
     return bool(np.count_nonzero(c) > 0.9 * len(c))

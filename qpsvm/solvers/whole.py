@@ -34,7 +34,8 @@ def solve_whole(dual: Dual) -> Iterator[Answer]:
         extended = attempt > 1 and can_extend(problem, c)
         if attempt:
             _rebalance(dual)
-            sums = kernel_sums(problem, dual.spread(c), extended).values
+            # The margins that count are those of the matrix that predicts.
+            sums = kernel_sums(problem, dual.spread(c), extended, problem.given_gram).values
             residual = dual.y * (1 + clearance) - sums[dual.rows]
         before, clearance = clearance, _clearance(dual, extended)
         residual += dual.y * (clearance - before)
@@ -50,7 +51,7 @@ def _clearance(dual: Dual, extended: bool) -> float:
     """A margin past 1 that neither the verifier's allowance nor the rounding of c can undo."""
     problem, sizes = dual.problem, np.abs(dual.c)
     free = (sizes > 0) & (sizes < dual.C)
-    allowance = kernel_errors(problem, dual.spread(dual.c), extended)[dual.rows]
+    allowance = kernel_errors(problem.gram, dual.spread(dual.c), extended)[dual.rows]
     magnitudes = problem.gram.magnitudes[dual.rows][free]
     grain = magnitudes.max(initial=0) * np.sqrt(np.square(sizes[free] * magnitudes).sum())
     clearance = 1.5 * allowance[free].max(initial=0) + ROUNDOFF * (grain + 16)

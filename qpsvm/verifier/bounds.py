@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from qpsvm.core import inputs
-from qpsvm.core.arrays import ROUNDOFF, Floats
+from qpsvm.core.arrays import ROUNDOFF, TINY, Floats
+from qpsvm.core.convexity import looks_semidefinite
 from qpsvm.core.problem import Problem, expect_problem
 from qpsvm.core.summation import accurate_sum
 from qpsvm.verifier.certificate import Certificate, row_gaps
@@ -18,6 +19,7 @@ from qpsvm.verifier.multipliers import fit_multipliers, infeasibility, make_feas
 from qpsvm.verifier.sums import can_extend
 
 LAST_STEPS = 8 * ROUNDOFF  # covers the few operations that put a bound together
+SUSPECTS = 128  # rows on which an assumption of convexity is put to the test
 
 
 def verify(
@@ -36,16 +38,21 @@ def verify(
     tol : float
         The relative gap and the infeasibility up to which the numbers count as optimal.
     """
+    return certify(problem, *checked_numbers(problem, alpha, b, w, tol))
+
+
+def checked_numbers(
+    problem: Problem, alpha: Any, b: Any, w: Any, tol: Any
+) -> tuple[Floats | None, float | None, Floats | None, float]:
     expect_problem(problem)
     if alpha is None and w is None:
-        raise ValueError("verify needs alpha, or w and b, or all three.")
+        raise ValueError("A certificate needs alpha, or w and b, or all three.")
     if w is not None and not problem.linear:
         raise ValueError(f"w is for the linear kernel only. For {problem.kernel.name}, pass alpha.")
-    return certify(
-        problem,
+    return (
         None if alpha is None else inputs.vector(alpha, problem.n, "alpha"),
         None if b is None else float(inputs.vector(b, 1, "b", "position")[0]),
-        None if w is None else inputs.vector(w, problem.X.shape[1], "w", "feature"),
+        None if w is None else inputs.vector(w, problem.X.shape[1], "w", "feature").copy(),
         inputs.positive(tol, "tol"),
     )
 
@@ -99,35 +106,42 @@ def _certify(
     y, feasible = problem.y, make_feasible(problem, alpha)
     unchanged = np.array_equal(feasible, alpha)
     if problem.linear:
-        v, v_square = combination(problem, feasible)
+        centred, (v, v_square) = problem.centred, combination(problem, feasible)
         v_given = v if unchanged else combination(problem, alpha)[0]
-        w = (v if repair_model else v_given) if w is None else w.copy()
+        w = centred.outer(v if repair_model else v_given) if w is None else w
         model = given = explicit(problem, w)
-        distance = math.sqrt(np.square(w - v_given).sum())
+        distance = math.sqrt(
+            np.square(np.append(centred.inner(w) - v_given, centred.unseen(w))).sum()
+        )
     else:
-        repaired = expansion(problem, feasible, extended)
-        given = repaired if unchanged else expansion(problem, alpha, extended)
+        repaired = expansion(problem, feasible, extended, problem.given_gram)
+        given = repaired if unchanged else expansion(problem, alpha, extended, problem.given_gram)
         model, v_square, distance = repaired if repair_model else given, repaired.square, 0.0
 
     b, intercept = _intercepts(problem, model, b, w)
     margins = y * (model.scores.values + intercept)
-    errors = model.scores.errors + 2 * ROUNDOFF * (np.abs(margins) + abs(intercept))
-    primal, primal_allowance = _upper_bound(problem, model.square, margins, errors)
-    dual, dual_allowance = _lower_bound(feasible, y, v_square)
+    upper = _upper_bound(problem, model, intercept)
+    if problem.gram is not problem.given_gram:
+        # The optimum is that of the repaired matrix, and `primal` must also cover what predicts.
+        convex = expansion(problem, feasible, extended, problem.gram)
+        upper = max(upper, _upper_bound(problem, convex, intercept))
+        v_square = convex.square
+    (primal, primal_allowance), (dual, dual_allowance) = upper, _lower_bound(feasible, y, v_square)
+    refuted = problem.convexity == "assumed" and _refutes(problem, feasible, v_square)
 
     given_margins = margins if given is model else y * (given.scores.values + intercept)
     violation = 1 - given_margins[problem.rows].min() if problem.hard_margin else 0.0
     scale = primal if primal < math.inf else float(np.abs(alpha).sum()) or 1.0
     return Certificate(
-        primal=primal,
-        dual=dual,
+        primal=math.nan if refuted else primal,
+        dual=math.nan if refuted else dual,
         tol=tol,
         stationarity=distance / math.sqrt(2 * scale),
         primal_feasibility=float(np.maximum(0, violation)),
         dual_feasibility=infeasibility(problem, alpha),
         complementarity=float(row_gaps(alpha, given_margins, problem.upper).sum()) / scale,
         rounding=primal_allowance + dual_allowance,
-        convexity=problem.convexity,
+        convexity="refuted" if refuted else problem.convexity,
         delta=problem.delta,
         b=b,
         w_norm=math.sqrt(max(model.square.value, 0)),
@@ -139,10 +153,18 @@ def _certify(
     )
 
 
-def _upper_bound(
-    problem: Problem, w_square: Square, margins: Floats, errors: Floats
-) -> tuple[float, float]:
+def _refutes(problem: Problem, alpha: Floats, v_square: Square) -> bool:
+    """Whether |v|^2, or the kernel among the heaviest rows, shows it not to be semidefinite."""
+    heaviest = np.argsort(-alpha, kind="stable")[: min(SUSPECTS, np.count_nonzero(alpha))]
+    return v_square.value < -v_square.error or (
+        len(heaviest) > 1 and not looks_semidefinite(problem.gram, heaviest)
+    )
+
+
+def _upper_bound(problem: Problem, model: Direction, intercept: float) -> tuple[float, float]:
     """The objective of the model at its worst within rounding, and how much of it is allowance."""
+    margins, w_square = problem.y * (model.scores.values + intercept), model.square
+    errors = model.scores.errors + 2 * ROUNDOFF * (np.abs(margins) + abs(intercept)) + TINY
 
     def objective(square: float, margins: Floats) -> float:
         if problem.hard_margin:  # dividing the model by its least margin makes it feasible
@@ -150,7 +172,9 @@ def _upper_bound(
             return float(square / least / least / 2) if least > 0 else math.inf
         return float(square / 2 + accurate_sum(problem.upper * np.maximum(0, 1 - margins)))
 
-    bound = objective(w_square.value + w_square.error, margins - errors) * (1 + LAST_STEPS)
+    bound = objective(max(w_square.value + w_square.error, 0) + TINY, margins - errors) * (
+        1 + LAST_STEPS
+    )
     if not 0 < bound < math.inf:
         return math.inf, 0.0
     return bound, bound - objective(w_square.value, margins)
@@ -159,7 +183,7 @@ def _upper_bound(
 def _lower_bound(alpha: Floats, y: Floats, v_square: Square) -> tuple[float, float]:
     """The dual objective sum(alpha) - |v|^2 / 2 at its worst, and how much of it is allowance."""
     total, (square, error) = accurate_sum(alpha), v_square
-    allowance = error / 2 + imbalance(alpha * y) + LAST_STEPS * (total + abs(square))
+    allowance = error / 2 + imbalance(alpha * y) + LAST_STEPS * (total + abs(square)) + TINY
     bound = total - square / 2 - allowance
     return (bound, allowance) if math.isfinite(bound) else (-math.inf, 0.0)
 

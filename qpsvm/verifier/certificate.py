@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qpsvm.core.arrays import Floats, Indices
+from qpsvm.core.arrays import Floats, Frozen, Indices, read_only
 from qpsvm.core.caching import cached_property
 from qpsvm.verifier.intercept import best_intercepts
 
@@ -18,36 +18,34 @@ KINDS = ("outside", "on", "inside", "misclassified")
 
 
 @dataclass(frozen=True, eq=False)
-class HullPoint:
+class HullPoint(Frozen):
     """A point in both classes' convex hulls, so that no hard margin exists.
 
-    The `weights` of each class's `rows` sum to 1, and both averages are the same point: exactly if
-    `margin_bound` is 0, and otherwise so nearly that no separator has a wider margin than that.
+    It is proved that there are weights on these `rows` which sum to 1 in each class, and give both
+    classes the same average. `weights` and `point` are those, to within rounding.
     """
 
     rows: Indices
     weights: Floats
     point: Floats | None  # None where it lies in a kernel's feature space
-    margin_bound: float
+    margin_bound = 0.0  # no separator has a wider margin
 
     def __str__(self) -> str:
         shown = ", ".join(map(str, self.rows[:12])) + (", ..." if len(self.rows) > 12 else "")
-        proof = (
-            f"no margin above {self.margin_bound:.1e} exists" if self.margin_bound else "exactly"
-        )
         return (
-            f"The classes are not separable: rows {shown} form a point in both convex hulls "
-            f"({proof}). Use a finite C."
+            f"The classes are not separable: rows {shown} form a point in both convex hulls. "
+            "Use a finite C."
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Certificate:
+class Certificate(Frozen):
     """Bounds on the optimum, `dual <= optimum <= primal`, that allow for rounding.
 
     The four KKT residuals are those of the numbers as given, and are free of the data's units.
     `alpha` is the feasible vector behind `dual`. `b`, `w` and `margins` describe the model behind
-    `primal`. `hull` is set when the numbers prove a hard margin infeasible.
+    `primal`. `hull` is set when the numbers prove a hard margin infeasible. Where they refute
+    `assume_psd`, `convexity` is "refuted" and both bounds are NaN.
     """
 
     primal: float
@@ -113,9 +111,9 @@ class Certificate:
         """The rows where, of the complementary pair alpha and margin - 1, alpha is the non-zero."""
         rows = np.flatnonzero(self.alpha)
         relative = self.alpha[rows] / self.alpha.max()
-        return rows[self.margins[rows] - 1 <= np.maximum(relative, self._resolution)]
+        return read_only(rows[self.margins[rows] - 1 <= np.maximum(relative, self._resolution)])
 
-    @cached_property
+    @property
     def table(self) -> "pd.DataFrame":
         """One line per input row. `gap_share` is the row's part of the gap."""
         import pandas as pd

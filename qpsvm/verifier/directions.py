@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qpsvm.core.arrays import ROUNDOFF, Floats
+from qpsvm.core.gram import Gram
 from qpsvm.core.problem import Problem
 from qpsvm.core.summation import accurate_sum
 from qpsvm.verifier import sums
@@ -30,15 +31,17 @@ class Direction(NamedTuple):
 
 
 def explicit(problem: Problem, w: Floats) -> Direction:
-    square = accurate_sum(w * w)
-    scores = sums.project_rows(problem.centred.points, w)
+    """w, given for all the user's columns."""
+    inner = problem.centred.inner(w)
+    square = accurate_sum(np.square(np.append(inner, problem.centred.unseen(w))))
+    scores = sums.project_rows(problem.centred.points, inner)
     return Direction(scores, Square(square, 2 * ROUNDOFF * square))
 
 
-def expansion(problem: Problem, alpha: Floats, extended: bool) -> Direction:
+def expansion(problem: Problem, alpha: Floats, extended: bool, gram: Gram) -> Direction:
     """v for any kernel. The errors also cover the alpha next to this one that balances exactly."""
-    c, magnitudes = alpha * problem.y, problem.gram.magnitudes
-    values, errors = sums.kernel_sums(problem, c, extended)
+    c, magnitudes = alpha * problem.y, gram.magnitudes
+    values, errors = sums.kernel_sums(problem, c, extended, gram)
     terms, sizes, moved = c * values, np.abs(c), imbalance(c)
     square_error = (sizes * errors).sum() + 2 * ROUNDOFF * np.abs(terms).sum()
     if moved <= 8 * ROUNDOFF * sizes.sum():  # otherwise alpha is a model only, and gives no dual

@@ -45,7 +45,7 @@ def fit_multipliers(problem: Problem, w: Floats, margins: Floats) -> Floats:
     """
     from scipy.optimize import lsq_linear
 
-    y, points = problem.y, problem.centred.points
+    y, points, w = problem.y, problem.centred.points, problem.centred.inner(w)
     nearest = problem.rows[np.argsort(np.abs(margins[problem.rows] - 1))[:FIT_LIMIT]]
     best, best_value = np.zeros(problem.n), 0.0
     for width in (1e-9, 1e-6, 1e-4, 1e-2, 0.3):

@@ -10,7 +10,7 @@ import numpy as np
 from qpsvm.core.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.core.compiled import compiled, reordered
 from qpsvm.core.duplicates import MERGE_FROM
-from qpsvm.core.gram import TILE, tiles
+from qpsvm.core.gram import TILE, Gram, tiles
 from qpsvm.core.points import Points
 from qpsvm.core.problem import Problem
 from qpsvm.core.summation import RUN, two_sum
@@ -28,13 +28,15 @@ class Bounded(NamedTuple):
     errors: Floats
 
 
-def kernel_sums(problem: Problem, c: Floats, extended: bool = False) -> Bounded:
-    """K c."""
-    gram, support, every = problem.gram, np.flatnonzero(c), np.arange(problem.n)
+def kernel_sums(
+    problem: Problem, c: Floats, extended: bool = False, gram: Gram | None = None
+) -> Bounded:
+    """K c, where K is the problem's `gram` by default."""
+    gram, support, every = gram or problem.gram, np.flatnonzero(c), np.arange(problem.n)
     if extended:
         step = max(1, 2**20 // (len(support) * _row_length(problem) + 1))
         parts = parallel_map(
-            lambda part: (gram.extended(every[part], support) * c[support]).sum(axis=1),
+            lambda part: (gram.extended(support, every[part]).T.copy() * c[support]).sum(axis=1),
             tiles(problem.n, step),
         )
         values = np.concatenate(parts).astype(np.float64)
@@ -44,15 +46,14 @@ def kernel_sums(problem: Problem, c: Floats, extended: bool = False) -> Bounded:
         values, distinct = np.empty(problem.n), np.flatnonzero(problem.first_equal == every)
         values[distinct] = gram.sums(c[support], support, distinct)
         values = values[problem.first_equal]
-    return Bounded(values, kernel_errors(problem, c, extended) + ROUNDOFF * np.abs(values))
+    return Bounded(values, kernel_errors(gram, c, extended) + ROUNDOFF * np.abs(values))
 
 
-def kernel_errors(problem: Problem, c: Floats, extended: bool = False) -> Floats:
-    gram = problem.gram
+def kernel_errors(gram: Gram, c: Floats, extended: bool = False) -> Floats:
     unit, additions = (
         (EXTENDED_ROUNDOFF, 64)
         if extended
-        else (ROUNDOFF, RUN + 3 + problem.n // TILE * gram.adds_tiles)
+        else (ROUNDOFF, RUN + 3 + gram.size // TILE * gram.adds_tiles)
     )
     sizes = np.abs(c) * gram.magnitudes
     made = (gram.roundoffs + additions) * sizes.sum() + (gram.roundoffs * sizes).sum()
@@ -63,11 +64,14 @@ def kernel_errors(problem: Problem, c: Floats, extended: bool = False) -> Floats
 def can_extend(problem: Problem, c: Floats) -> bool:
     """Whether K c in longer floats would be both more accurate and affordable."""
     work = problem.n * np.count_nonzero(c) * (_row_length(problem) + 30)
-    return not problem.linear and EXTENDED_ROUNDOFF < ROUNDOFF and bool(work < EXTENDED_WORK)
+    possible = not problem.linear and problem.gram.extends and EXTENDED_ROUNDOFF < ROUNDOFF
+    return possible and bool(work < EXTENDED_WORK)
 
 
 def _row_length(problem: Problem) -> int:
-    return 1 if problem.kernel.name in ("precomputed", "callable") else problem.X.shape[1]
+    if problem.kernel.name in ("precomputed", "callable"):
+        return 1
+    return min(problem.X.shape[1], problem.X.size)
 
 
 def combine_rows(points: Points, c: Floats) -> Bounded:
@@ -99,17 +103,18 @@ def _combine(
 def project_rows(points: Points, w: Floats) -> Bounded:
     """X w."""
     n, w = len(points.dense), np.array(w)
-    values, errors = np.empty(n), np.empty(n)
+    values, sizes = np.empty(n), np.empty(n)
     parallel_map(
-        lambda span: _project(points, w, span.start, span.stop, values, errors),
+        lambda span: _project(points, w, span.start, span.stop, values, sizes),
         spans(n, 0.3 * n * points.entries_per_row),
     )
-    return Bounded(values, errors)
+    terms = points.dense.shape[1] + (np.diff(points.starts) if len(points.values) else 0)
+    return Bounded(values, SAFETY * ROUNDOFF * (terms + 1) * sizes)
 
 
 @reordered
 def _project(
-    points: Points, w: Floats, start: int, stop: int, values: Floats, errors: Floats
+    points: Points, w: Floats, start: int, stop: int, values: Floats, sizes: Floats
 ) -> None:
     for i in range(start, stop):
         total = size = 0.0
@@ -120,5 +125,4 @@ def _project(
             term = points.values[place] * w[points.indices[place]]
             total += term
             size += abs(term)
-        terms = points.dense.shape[1] + np.int64(points.starts[i + 1] - points.starts[i])
-        values[i], errors[i] = total, SAFETY * ROUNDOFF * (terms + 1) * size
+        values[i], sizes[i] = total, size

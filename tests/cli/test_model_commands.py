@@ -86,6 +86,18 @@ def test_verify_takes_libsvms_models_and_names_the_files_rows(qpsvm):
     assert out.splitlines()[-1].split() == ["5", "-1", "0.25", "0.5", "0.5", "0.75", "inside"]
 
 
+def test_verify_proves_the_bounds_or_refuses_at_once(qpsvm):
+    Path("data").write_text("1 1:3 2:3\n1 1:4 2:3\n-1 1:1 2:1\n")
+    for rho, status, proved in ((2, 0, "0.25 <= optimum <= 0.25"), (1.5, 1, "optimum <= 0.75")):
+        Path("model").write_text(LIBSVM_MODEL.format(rho=rho))
+        result = qpsvm("verify model data -C 1 --prove")
+        assert (result.status, result.out.strip().endswith(proved)) == (status, True)
+    qpsvm("train iris.csv model")
+    assert qpsvm("verify model iris.csv --prove").out.count("optimal at tol 1e-06, with") == 3
+    status, out, err = qpsvm("verify model iris.csv --prove --time-limit 1e-6")
+    assert (status, out, "pass --time-limit inf" in err) == (2, "", True)
+
+
 def test_an_inseparable_hard_margin_writes_no_model(qpsvm):
     Path("line.csv").write_text("x,y\n9,c\n0,a\n1,b\n\n2,a\n")
     status, out, err = qpsvm("train line.csv model --kernel linear -C inf")

@@ -223,3 +223,35 @@ def test_new_rows_must_have_the_columns_in_order():
     assert solution.predict(table).tolist() == Y3
     with pytest.raises(ValueError, match="in order"):
         solution.predict(table[["b", "a"]])
+
+
+@pytest.mark.parametrize("copy", [lambda x: x, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_problems_and_results_cannot_be_changed(kernel, copy):
+    solution = copy(solve(Problem(sparse.csr_array(X3), Y3, kernel=kernel)))
+    problem, certificate = solution.problem, solution.certificate
+    for record, name in ((problem, "C"), (problem, "gram"), (solution, "b"), (certificate, "dual")):
+        with pytest.raises(AttributeError):
+            setattr(record, name, 100)
+    arrays = [problem.X.data, problem.X.indices, problem.y, problem.upper, problem.rows]
+    arrays += [problem.classes, solution.alpha, solution.support, certificate.margins]
+    for array in (*arrays, solution.w if problem.linear else solution.vectors.data):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0
+    table = certificate.table
+    table["alpha"] = -1
+    assert certificate.table["alpha"].min() >= 0
+
+
+def test_a_certificate_keeps_its_own_numbers():
+    alpha, w = np.array([0.25, 0, 0.25]), np.array([0.5, 0.5])
+    certificate = qpsvm.verify(Problem(X3, Y3), alpha, -2, w)
+    alpha[:] = w[:] = 0
+    assert (certificate.alpha.sum(), certificate.w.sum()) == (0.5, 1)
+
+
+def test_a_sparse_index_out_of_range_is_refused():
+    X = sparse.csr_array(np.array(X3))
+    X.indices[-1] = 10**6
+    with pytest.raises(ValueError, match="well-formed"):
+        Problem(X, Y3)

@@ -142,7 +142,7 @@ def test_equal_rows_are_found_however_they_are_stored():
         assert solve(problem).status == "infeasible"
 
 
-def test_a_gram_matrix_is_infeasible_only_where_it_clearly_is(overlap):
+def test_a_gram_matrix_is_infeasible_only_where_its_rows_are_exactly_dependent(overlap):
     def status(K, y):
         return solve(Problem(K, y, C=math.inf, kernel="precomputed")).status
 
@@ -150,6 +150,8 @@ def test_a_gram_matrix_is_infeasible_only_where_it_clearly_is(overlap):
     assert status(thin @ thin.T, [0, 0, 1]) != "infeasible"
     X, y = overlap(100, 2)
     assert status(rbf_kernel(X, gamma=0.02), y) != "infeasible"
+    assert status(X @ X.T, y) == "inaccurate"  # rounded, it has full rank
+    X = np.round(X * 1024) / 1024
     assert status(X @ X.T, y) == "infeasible"
 
 

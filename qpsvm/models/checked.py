@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 
-class Frozen:
+class Checked:
     """A frozen dataclass that checks and freezes its arrays when it is made or unpickled."""
 
     def __post_init__(self) -> None:

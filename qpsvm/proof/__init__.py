@@ -1,0 +1,1 @@
+"""A second opinion on the verifier's bounds, in ball arithmetic, which shares no code with it."""

@@ -1,0 +1,257 @@
+"""The allowance for rounding: it holds against exact numbers, and none of its terms can go unseen.
+
+Some terms cover errors so small that the slack in the others always hides them. Those are held to
+the formulas of docs/certificate.md, worked out here by hand in roundoffs.
+"""
+
+import inspect
+import math
+import textwrap
+from functools import cache
+from pkgutil import resolve_name
+
+import numpy as np
+import pytest
+from flint import arb, ctx
+from scipy import sparse
+
+from qpsvm import Problem, prove, solve, verify
+from qpsvm.core import elementary
+from qpsvm.proof.bounds import balls
+from qpsvm.proof.kernels import kernel_times
+from qpsvm.verifier import bounds, directions, sums
+
+U = 2.0**-53
+
+
+def hard_rows():
+    """Data and a kernel for each way in which a kernel value loses digits."""
+    rng = np.random.default_rng(0)
+    normal, even = rng.normal(size=(6, 40)), np.outer(rng.uniform(0.9, 1, 6), np.full(3000, 0.1))
+    close = np.hstack([9 + normal[:, :10] / 10, np.zeros((6, 90))])
+    scattered = np.hstack([1e9 * np.eye(3).repeat(2, axis=0) + normal[:, :3], np.zeros((6, 90))])
+    yield from (
+        (X, {"kernel": kernel, "gamma": gamma})
+        for kernel in ("rbf", "laplacian", "poly", "sigmoid")
+        for X, gamma in [(normal[:, :3], 0.3), (normal, 0.01), (close, 1), (scattered, 1e-3)]
+    )
+    yield normal[:, :3], {"kernel": "sigmoid", "gamma": 1e-12}
+    yield np.vstack([even, 0 * even[:1]]), {"kernel": "laplacian", "gamma": 1 / 300}
+    yield np.hstack([even, np.zeros((6, 9000))]), {"kernel": "sigmoid", "gamma": 1e-3}
+    yield np.hstack([even, np.zeros((6, 9000))]), {"kernel": "poly", "gamma": 1, "degree": 5}
+    yield np.outer([0, 1], np.full(16, 1.5e-162)), {"kernel": "rbf", "gamma": 1.7e308}
+    yield normal * 1e-170, {"kernel": "poly", "gamma": 1e300, "degree": 1}
+    yield normal * 1e-45, {"kernel": "poly", "gamma": 1, "degree": 4}
+
+
+def posed(X, **options):
+    return Problem(X, np.arange(len(X)) % 2, assume_psd=True, **options)
+
+
+def exact_times(problem, c):
+    X = sparse.csr_array(problem.X)
+    return kernel_times(problem.kernel, X, X, balls(c), lambda _: None)
+
+
+def within(computed, exact, errors):
+    return all((abs(balls(computed) - exact) <= errors).ravel())
+
+
+@cache
+def exact_grams():
+    problems = [posed(X, **options) for X, options in hard_rows()]
+    return [exact_times(problem, np.eye(problem.n)) for problem in problems]
+
+
+def kernel_values_hold():
+    for (X, options), exact in zip(hard_rows(), exact_grams(), strict=True):
+        gram = posed(X, **options).gram
+        s, r = balls(gram.magnitudes), gram.roundoffs
+        assert within(gram.block(), exact, np.outer(s, s) * (r[:, None] + r) * U), options
+
+
+def kernel_sums_hold():
+    rng = np.random.default_rng(1)
+    X, c = rng.normal(size=(20, 3)), rng.uniform(0.5, 1, 20)
+    lopsided = np.ones((20, 20)) + np.triu(np.full((20, 20), 400 * U))
+    for problem in (posed(X, kernel="rbf"), posed(lopsided, kernel="precomputed")):
+        exact = exact_times(problem, c[:, None])[:, 0]
+        for extended in (False, True):
+            values, errors = sums.kernel_sums(problem, c, extended)
+            assert within(values, exact, errors)
+
+
+def linear_sums_hold():
+    rng = np.random.default_rng(2)
+    X, c, w = rng.normal(size=(400, 30)), rng.normal(size=400), rng.normal(size=30)
+    for data in (X, X * (rng.random(X.shape) < 0.2)):
+        problem = posed(data)
+        v, errors = sums.combine_rows(problem.centred.points, c)
+        assert within(v, balls(c) @ balls(data), errors)
+        (scores, errors), square = directions.explicit(problem, w)
+        assert within(scores, balls(data) @ balls(w), errors)
+        assert abs(square.value - balls(w) @ balls(w)) <= square.error
+
+
+@cache
+def hard_answers():
+    """Problems and numbers for each way in which a bound loses digits."""
+    rng, found = np.random.default_rng(3), []
+    for n in (2, 3, 4, 30) * 3:
+        X = rng.normal(size=(n, 2))
+        for kernel in ("linear", "rbf"):
+            for C in (1e-9, 1e9):
+                options = {"C": C, "kernel": kernel, "gamma": 1e-4}
+                solution = solve(posed(X, **options))
+                found.append((X, options, (solution.alpha, solution.b, solution.w)))
+    for x in rng.uniform(1, 2, 6):  # the terms of each score cancel
+        X = [[1e6 * x, 1e6 * x + 0.9], [-1e6 * x, -1e6 * x - 0.9]]
+        found.append((X, {"C": 1e3}, ([0, 0], 0, [1 / 3, -1 / 3])))
+    for tiny in rng.uniform(1e-161, 9e-161, 4):  # |w|^2 underflows
+        found.append(([[-1], [1]], {"C": math.inf}, ([0, 0], 0, [tiny])))
+    for tiny in np.arange(1, 9) * 5e-324:
+        found.append(([[-1e149], [1e149]], {"C": 1}, ([tiny, tiny], 0, [1])))
+    for size in rng.uniform(0.5, 1, 6):  # the margins are 1, but for the last bits of the sum
+        found.append(
+            ([[-1e-30], [1e-30]], {"C": 1e20, "sample_weight": [1e-40, 1]}, ([0, 0], 1, [-size]))
+        )
+    return [(*each, prove(posed(each[0], **each[1]), *each[2])) for each in found]
+
+
+def bounds_hold():
+    for X, options, numbers, proof in hard_answers():
+        certificate = verify(posed(X, **options), *numbers)
+        assert certificate.primal >= proof.primal, options
+        assert certificate.dual <= proof.dual, options
+
+
+def same(found, expected):
+    return np.allclose(found, expected, rtol=1e-6, atol=0)
+
+
+def the_manuals_formulas_hold():
+    X = np.array([[1.0], [2.0]])  # one entry a row, so k = 6
+    assert same(posed(X, kernel="rbf").gram.roundoffs, 2 + 6 / math.e)
+    assert same(posed(X, kernel="sigmoid").gram.roundoffs, 3 + 8)
+
+    # A matrix of ones has s = 1 and r = 2. Its 1,024 rows are two tiles, so a = 21.
+    ones = posed(np.ones((1024, 1024)), kernel="precomputed")
+    alpha = np.append([1, 1 + 4 * U], np.zeros(1022))  # its balance is 4u, and so is each score
+    e, rho = 1.01 * (2 + 2 + 21) * 2, 1.01 * 4
+    (_, errors), square = directions.expansion(ones, alpha, False, ones.gram)
+    assert same(errors / U, e + rho)
+    assert same(square.error / U, 2 * e)
+    # With the identity, each score is 1 in size, and a = 19.
+    identity, e = posed(np.eye(2), kernel="precomputed"), 1.01 * (2 + 2 + 19) * 2 + 1
+    square = directions.expansion(identity, alpha[:2], False, identity.gram).square
+    assert same(square.error / U, 2 * e + 2 * 2 + 2 * rho)
+    # v = 2 - 1, from terms of size 3, and the row at 2 would take up the balance.
+    square = directions.combination(posed(X), alpha[:2])[1]
+    assert same(square.error / U, 1.01 * 2 * (1.01 * (2 * 3 + 1) + 1.01 * rho * 2))
+    assert same(
+        bounds._lower_bound(alpha[:2], identity.y, directions.Square(1, 0))[1] / U, rho + 24
+    )
+
+
+CHECKS = (
+    the_manuals_formulas_hold,
+    kernel_values_hold,
+    kernel_sums_hold,
+    linear_sums_hold,
+    bounds_hold,
+)
+
+# Each function that makes part of the allowance, and each term's text with what stands without it.
+TERMS = {
+    "core.data_gram:DataGram.roundoffs": {
+        "EXP_ERROR / 2 + ": "",
+        "steps / np.e + ": "",
+        "3 * steps * expanded": "0 * expanded",
+        "self.norms + TINY": "self.norms",
+        "(steps + TANH_ERROR)": "steps",
+        "steps + TANH_ERROR": "TANH_ERROR",
+        "steps / 2 * ": "0 * ",
+    },
+    "core.data_gram:DataGram.magnitudes": {"True) + TINY": "True)", "base) + TINY": "base)"},
+    "verifier.sums:kernel_errors": {
+        "RUN + 3": "0",
+        "gram.size // TILE": "0",
+        "(gram.roundoffs + additions)": "additions",
+        " + (gram.roundoffs * sizes).sum()": "",
+        "SAFETY * ": "",
+        "errors + gram.doubt": "errors + 0",
+    },
+    "verifier.sums:kernel_sums": {"+ ROUNDOFF *": "+ 0 *"},
+    "verifier.sums:combine_rows": {"2 * sizes": "0", " + np.abs(values)": ""},
+    "verifier.sums:project_rows": {"(terms + 1)": "0"},
+    "verifier.directions:explicit": {"2 * ROUNDOFF": "0"},
+    "verifier.directions:expansion": {
+        "(sizes * errors).sum()": "0",
+        "2 * ROUNDOFF * np": "0 * np",
+        "2 * moved * largest": "0",
+        "reach * magnitudes": "0",
+    },
+    "verifier.directions:combination": {
+        "errors + sums.SAFETY": "errors + 0",
+        "square_error = sums.SAFETY": "square_error = 0",
+    },
+    "verifier.bounds:_upper_bound": {
+        "model.scores.errors": "0",
+        "2 * ROUNDOFF": "0",
+        " + w_square.error": "",
+        "0) + TINY": "0)",
+        "1 + LAST_STEPS": "1",
+    },
+    "verifier.bounds:_lower_bound": {
+        "error / 2": "0",
+        "imbalance(alpha * y)": "0",
+        "LAST_STEPS": "0",
+        " + TINY": "",
+    },
+}
+
+
+@pytest.fixture(autouse=True)
+def long_balls():
+    with ctx.workprec(1024):
+        yield
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_the_allowance_holds(check):
+    check()
+
+
+def fails(check):
+    try:
+        check()
+    except AssertionError:
+        return True
+    return False
+
+
+@pytest.mark.parametrize(("name", "term"), [(name, term) for name in TERMS for term in TERMS[name]])
+def test_a_check_fails_without_each_term(name, term, monkeypatch):
+    hard_answers()  # found with the code as it is
+    function = getattr(found := resolve_name(f"qpsvm.{name}"), "func", found)
+    source, made = textwrap.dedent(inspect.getsource(function)), {}
+    assert source.count(term) == 1
+    exec(
+        source[source.index("def ") :].replace(term, TERMS[name][term]), function.__globals__, made
+    )
+    monkeypatch.setattr(function, "__code__", made[function.__name__].__code__)
+    assert any(map(fails, CHECKS))
+
+
+def test_exp_and_tanh_are_within_their_stated_errors():
+    rng = np.random.default_rng(0)
+    t = np.r_[10 ** rng.uniform(-300, 3, 2000), rng.uniform(0, 3, 6000), np.arange(99) * 0.17328679]
+    first, others = np.zeros(1, np.intp), np.arange(1, len(t) + 1)
+
+    def values(kernel, x, t):
+        return posed(np.append(x, t)[:, None], kernel=kernel, gamma=1).gram.block(first, others)[0]
+
+    assert within(values("laplacian", 0, t), np.exp(balls(-t)), arb(elementary.EXP_ERROR * U))
+    for signed in (t, -t):
+        exact = np.tanh(balls(signed))
+        assert within(values("sigmoid", 1, signed), exact, abs(exact) * elementary.TANH_ERROR * U)
