@@ -24,6 +24,8 @@ def read_only(array: Any) -> Any:
             read_only, (view.data, view.indices, view.indptr)
         )
         return view
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.flags.writeable = False
     return view
