@@ -10,8 +10,8 @@ from typing import Any
 from threadpoolctl import threadpool_info
 
 from benchmarks.suite import Row, Target
-from qpsvm.core.files import atomic_write
-from qpsvm.core.threads import thread_count
+from qpsvm.common.atomic import atomic_write
+from qpsvm.numerics.threads import thread_count
 from qpsvm.reports import environment
 
 PACKAGES = (*environment.ALWAYS, "scikit-learn", "scikit-learn-intelex", "piqp", "cvxopt")

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core.arrays import Floats, Matrix, dense
-from qpsvm.core.caching import cached_property
-from qpsvm.core.exchange import Answer
+from qpsvm.common.arrays import Floats, Matrix, dense
+from qpsvm.common.caching import cached_property
+from qpsvm.problems.answers import Answer
 
 if TYPE_CHECKING:
     import cvxpy
 
 
-class Point(NamedTuple):
+class Iterate(NamedTuple):
     """A QP's variables x, with the multipliers z >= 0 of Gx <= h and y of Ax = b."""
 
     x: Floats
@@ -64,7 +64,7 @@ class QP:
     b: Floats
     structure: Box | Penalised
     recover: Callable[[Floats, Floats, Floats], Answer]
-    locate: Callable[[Answer], Point]
+    locate: Callable[[Answer], Iterate]
 
     @cached_property
     def P(self) -> Any:
@@ -79,9 +79,9 @@ class QP:
         V = self.hessian.V
         n, d = V.shape
 
-        def locate(start: Answer) -> Point:
+        def locate(start: Answer) -> Iterate:
             x, z, y = self.locate(start)
-            return Point(np.append(x, V.T @ x), z, np.append(y, V.T @ x))
+            return Iterate(np.append(x, V.T @ x), z, np.append(y, V.T @ x))
 
         return replace(
             self,

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qpsvm.core.arrays import Floats
-from qpsvm.core.exchange import Answer
-from qpsvm.core.problem import Problem
-from qpsvm.formulations.forms import QP, CvxpyForm, Penalised, Point, blocks, diagonal, zeros
+from qpsvm.common.arrays import Floats
+from qpsvm.formulations.features import Features
+from qpsvm.formulations.forms import QP, CvxpyForm, Iterate, Penalised, blocks, diagonal, zeros
 from qpsvm.formulations.names import check_applies
-from qpsvm.formulations.space import Space
+from qpsvm.problems.answers import Answer
+from qpsvm.problems.problem import Problem
 
 if TYPE_CHECKING:
     import cvxpy
@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 def matrices(problem: Problem) -> QP:
     """The QP over x = (w, b)."""
     check_applies("hard_margin", problem)
-    space = Space(problem)
+    space = Features(problem)
     V, y = space.V, space.y
     n, d = V.shape
 
     def recover(x: Floats, z: Floats, _: Floats) -> Answer:
         return space.answer(alpha=z, b=x[d], w=x[:d])
 
-    def locate(start: Answer) -> Point:
+    def locate(start: Answer) -> Iterate:
         alpha, b = space.numbers(start)
-        return Point(np.append(V.T @ alpha, b), alpha, np.empty(0))
+        return Iterate(np.append(V.T @ alpha, b), alpha, np.empty(0))
 
     return QP(
         hessian=diagonal(np.append(np.ones(d), 0)),
@@ -50,7 +50,7 @@ def cvxpy_form(problem: Problem) -> CvxpyForm:
     import cvxpy as cp
 
     check_applies("hard_margin", problem)
-    space = Space(problem)
+    space = Features(problem)
     X, y = space.X, space.y
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     margins = cp.multiply(y, X @ w + b) >= 1

@@ -5,10 +5,10 @@ minimise    1/2 |w|^2 + sum_i C_i max(0, 1 - m_i),    where m_i = y_i (w.x_i + b
 
 from typing import TYPE_CHECKING
 
-from qpsvm.core.problem import Problem
+from qpsvm.formulations.features import Features
 from qpsvm.formulations.forms import CvxpyForm
 from qpsvm.formulations.names import check_applies
-from qpsvm.formulations.space import Space
+from qpsvm.problems.problem import Problem
 
 if TYPE_CHECKING:
     import cvxpy
@@ -18,7 +18,7 @@ def cvxpy_form(problem: Problem) -> CvxpyForm:
     import cvxpy as cp
 
     check_applies("hinge_loss", problem)
-    space = Space(problem)
+    space = Features(problem)
     X, y, C = space.X, space.y, space.C
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     m = cp.Variable(space.n, name="m")

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core.arrays import Floats
-from qpsvm.core.exchange import Answer
-from qpsvm.core.problem import Problem
-from qpsvm.formulations.forms import QP, Box, CvxpyForm, LowRank, Point, diagonal
-from qpsvm.formulations.space import Space
+from qpsvm.common.arrays import Floats
+from qpsvm.formulations.features import Features
+from qpsvm.formulations.forms import QP, Box, CvxpyForm, Iterate, LowRank, diagonal
+from qpsvm.problems.answers import Answer
+from qpsvm.problems.problem import Problem
 
 if TYPE_CHECKING:
     import cvxpy
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def matrices(problem: Problem) -> QP:
     """The QP over x = alpha. It minimises, so its value is minus the SVM's optimum."""
-    space = Space(problem)
+    space = Features(problem)
     y, C, n = space.y, space.C, space.n
     Q, identity = _hessian(space), diagonal(np.ones(n))
     G, h = -identity, np.zeros(n)
@@ -33,10 +33,10 @@ def matrices(problem: Problem) -> QP:
         w = x[n:] if len(x) > n else None  # the lifted QP solves for w too
         return space.answer(alpha=x[:n], b=multipliers[0], w=w)
 
-    def locate(start: Answer) -> Point:
+    def locate(start: Answer) -> Iterate:
         alpha, b = space.numbers(start)
         margins = Q @ alpha + y * b
-        return Point(alpha, np.maximum(0, G @ (1 - margins)), np.array([b]))
+        return Iterate(alpha, np.maximum(0, G @ (1 - margins)), np.array([b]))
 
     return QP(
         hessian=Q,
@@ -54,7 +54,7 @@ def matrices(problem: Problem) -> QP:
 def cvxpy_form(problem: Problem) -> CvxpyForm:
     import cvxpy as cp
 
-    space = Space(problem)
+    space = Features(problem)
     alpha, Q = cp.Variable(space.n, name="alpha"), _hessian(space)
     if isinstance(Q, LowRank):
         square = cp.sum_squares(Q.V.T @ alpha)
@@ -70,7 +70,7 @@ def cvxpy_problem(problem: Problem) -> "cvxpy.Problem":
     return cvxpy_form(problem).posed
 
 
-def _hessian(space: Space) -> Floats | LowRank:
+def _hessian(space: Features) -> Floats | LowRank:
     if space.problem.linear:
         return LowRank(space.V)
     Q = space.K  # changed in place, since it is the largest thing here

@@ -3,8 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
-from qpsvm.core import inputs
-from qpsvm.core.problem import Problem
+from qpsvm.common import inputs
+from qpsvm.problems.problem import Problem
 
 FORMULATIONS = ("hard_margin", "soft_margin", "hinge_loss", "kernel_dual")
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qpsvm.core.arrays import Floats
-from qpsvm.core.exchange import Answer
-from qpsvm.core.problem import Problem
-from qpsvm.formulations.forms import QP, CvxpyForm, Penalised, Point, blocks, diagonal, zeros
+from qpsvm.common.arrays import Floats
+from qpsvm.formulations.features import Features
+from qpsvm.formulations.forms import QP, CvxpyForm, Iterate, Penalised, blocks, diagonal, zeros
 from qpsvm.formulations.names import check_applies
-from qpsvm.formulations.space import Space
+from qpsvm.problems.answers import Answer
+from qpsvm.problems.problem import Problem
 
 if TYPE_CHECKING:
     import cvxpy
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def matrices(problem: Problem) -> QP:
     """The QP over x = (w, b, xi)."""
     check_applies("soft_margin", problem)
-    space = Space(problem)
+    space = Features(problem)
     V, y, C = space.V, space.y, space.C
     n, d = V.shape
     identity = diagonal(np.ones(n))
@@ -31,11 +31,11 @@ def matrices(problem: Problem) -> QP:
     def recover(x: Floats, z: Floats, _: Floats) -> Answer:
         return space.answer(alpha=z[:n], b=x[d], w=x[:d])
 
-    def locate(start: Answer) -> Point:
+    def locate(start: Answer) -> Iterate:
         alpha, b = space.numbers(start)
         w = V.T @ alpha
         xi = np.maximum(0, 1 - V @ w - y * b)
-        return Point(np.r_[w, b, xi], np.r_[alpha, C - alpha], np.empty(0))
+        return Iterate(np.r_[w, b, xi], np.r_[alpha, C - alpha], np.empty(0))
 
     return QP(
         hessian=diagonal(np.r_[np.ones(d), 0, np.zeros(n)]),
@@ -54,7 +54,7 @@ def cvxpy_form(problem: Problem) -> CvxpyForm:
     import cvxpy as cp
 
     check_applies("soft_margin", problem)
-    space = Space(problem)
+    space = Features(problem)
     X, y, C = space.X, space.y, space.C
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     xi = cp.Variable(space.n, name="xi")

@@ -9,14 +9,14 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULE_OF = {
-    "Problem": "core.problem",
-    "Status": "core.status",
-    "KernelCheck": "core.convexity",
-    "check_kernel": "core.convexity",
-    "repair_kernel": "core.convexity",
-    "limit_threads": "core.threads",
-    "Answer": "core.exchange",
-    "Request": "core.exchange",
+    "Problem": "problems.problem",
+    "Status": "problems.status",
+    "KernelCheck": "kernels.convexity",
+    "check_kernel": "kernels.convexity",
+    "repair_kernel": "kernels.convexity",
+    "limit_threads": "numerics.threads",
+    "Answer": "problems.answers",
+    "Request": "problems.answers",
     "Certificate": "verifier.certificate",
     "HullPoint": "verifier.certificate",
     "verify": "verifier.bounds",

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from qpsvm.core.files import atomic_write
+from qpsvm.common.atomic import atomic_write
 
 KILLED = f"""
 import os, sys

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from qpsvm.core.compiled import compiled
+from qpsvm.numerics.compiled import compiled
 
 SOURCES = {
     "__init__": "",

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import qpsvm
 from qpsvm.backends.stdout import stdout_diverted
-from qpsvm.core.threads import serial_blas
+from qpsvm.numerics.threads import serial_blas
 
 rng = np.random.default_rng(0)
 LABELS = np.arange(90) % 6

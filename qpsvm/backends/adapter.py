@@ -12,14 +12,14 @@ from scipy import sparse
 
 from qpsvm.backends.interrupts import passing_on_interrupts
 from qpsvm.backends.stdout import stdout_diverted
-from qpsvm.core.compiled import clock
-from qpsvm.core.exchange import Answer, Request
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
-from qpsvm.core.threads import serial_blas
-from qpsvm.formulations.forms import QP, Point
+from qpsvm.formulations.features import check_size
+from qpsvm.formulations.forms import QP, Iterate
 from qpsvm.formulations.names import module_of
-from qpsvm.formulations.space import check_size
+from qpsvm.numerics.compiled import clock
+from qpsvm.numerics.threads import serial_blas
+from qpsvm.problems.answers import Answer, Request
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 
 NativeSettings = Mapping[str, Any]  # a library's settings, under its own names
 
@@ -128,7 +128,7 @@ class QPAdapter(Adapter):
         """P, as the libraries that read half of it take it."""
         return sparse.triu(sparse.coo_matrix(self.qp.P), format="csc")
 
-    def answer(self, point: Point, claim: Status, solver_status: str) -> Answer:
+    def answer(self, point: Iterate, claim: Status, solver_status: str) -> Answer:
         answer = self.qp.recover(*point)
         if claim is Status.infeasible:  # only the ray means anything
             answer = Answer(answer.alpha)

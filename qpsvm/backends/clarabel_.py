@@ -8,11 +8,11 @@ import numpy as np
 
 from qpsvm.backends.adapter import NativeSettings, QPAdapter
 from qpsvm.backends.interrupts import stop_callback
-from qpsvm.core.exchange import Answer, OptionError, Request
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
-from qpsvm.core.threads import thread_count
-from qpsvm.formulations.forms import Point, blocks, diagonal
+from qpsvm.formulations.forms import Iterate, blocks, diagonal
+from qpsvm.numerics.threads import thread_count
+from qpsvm.problems.answers import Answer, OptionError, Request
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 
 CLAIMS = {
     "Solved": Status.optimal,
@@ -58,7 +58,7 @@ class Clarabel(QPAdapter):
                 self.limit = Status.iteration_limit
             elif result.solve_time >= native.time_limit:
                 self.limit = Status.time_limit
-        point = Point(np.array(result.x), z[equalities:], z[:equalities])
+        point = Iterate(np.array(result.x), z[equalities:], z[:equalities])
         return self.answer(point, CLAIMS.get(word, Status.failed), word)
 
 

@@ -9,11 +9,11 @@ from cvxopt import matrix, misc, solvers, spmatrix
 
 from qpsvm.backends.adapter import NativeSettings, QPAdapter
 from qpsvm.backends.kkt import factoriser
-from qpsvm.core.arrays import Floats
-from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
-from qpsvm.formulations.forms import Point
+from qpsvm.common.arrays import Floats
+from qpsvm.formulations.forms import Iterate
+from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 
 OPTIONS = ("abstol", "reltol", "feastol", "maxiters", "refinement", "show_progress")
 MAXITERS = 100  # cvxopt's own default
@@ -76,7 +76,7 @@ class Cvxopt(QPAdapter):
             claim = Status.time_limit
         else:
             claim = Status.iteration_limit if self.paused else Status.inaccurate
-        point = Point(*(_view(result[name]) for name in "xzy"))
+        point = Iterate(*(_view(result[name]) for name in "xzy"))
         return self.answer(point, claim, result["status"])
 
     def _call(self, settings: NativeSettings, steps: int) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class Cvxopt(QPAdapter):
             raise ArithmeticError  # cvxopt has no time limit, but this makes it return its iterate
         return self.factorise(scaling)
 
-    def _inside(self, point: Point) -> dict[str, Any] | None:
+    def _inside(self, point: Iterate) -> dict[str, Any] | None:
         x, z, y = point
         s = self.qp.h - self.qp.G @ x
         if not (s.max() > 0 and z.max() > 0):

@@ -14,14 +14,14 @@ import numpy as np
 from qpsvm.backends import osqp_
 from qpsvm.backends.adapter import Adapter, NativeSettings
 from qpsvm.backends.interrupts import Interrupted, handler_kept
-from qpsvm.core import inputs
-from qpsvm.core.compiled import clock
-from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
+from qpsvm.common import inputs
+from qpsvm.formulations.features import check_size
 from qpsvm.formulations.forms import CvxpyForm
 from qpsvm.formulations.names import module_of
-from qpsvm.formulations.space import check_size
+from qpsvm.numerics.compiled import clock
+from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 
 COPIES = 32  # peak memory, in copies of the problem's matrices
 

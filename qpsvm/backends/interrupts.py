@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from qpsvm.core.threads import SharedContext
+from qpsvm.numerics.threads import SharedContext
 
 Result = TypeVar("Result")
 

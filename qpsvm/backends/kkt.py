@@ -14,10 +14,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import lapack
 
-from qpsvm.core.arrays import ROUNDOFF, Floats, Matrix, dense
-from qpsvm.formulations.forms import QP, LowRank, Penalised, Point
+from qpsvm.common.arrays import ROUNDOFF, Floats, Matrix, dense
+from qpsvm.formulations.forms import QP, Iterate, LowRank, Penalised
 
-Step = Callable[[Floats, Floats, Floats], Point]  # (rx, rz, ry) to (dx, dz, dy)
+Step = Callable[[Floats, Floats, Floats], Iterate]  # (rx, rz, ry) to (dx, dz, dy)
 Reduced = Callable[[Floats, float, Floats], tuple[Floats, float, Floats]]  # to (w, t, x)
 WithoutT = Callable[[Floats, Floats], tuple[Floats, Floats]]  # (rw, r) to (w, x)
 
@@ -41,9 +41,9 @@ def _box(qp: QP) -> Callable[[Floats], Step]:
     def factorise(D: Floats) -> Step:
         solve = reduce(D.reshape(-1, n).sum(axis=0))
 
-        def step(rx: Floats, rz: Floats, ry: Floats) -> Point:
+        def step(rx: Floats, rz: Floats, ry: Floats) -> Iterate:
             _, t, dx = solve(np.zeros(V.shape[1]), ry[0], rx + transposed @ (D * rz))
-            return Point(dx, D * (G @ dx - rz), np.array([t]))
+            return Iterate(dx, D * (G @ dx - rz), np.array([t]))
 
         return step
 
@@ -56,14 +56,14 @@ def _penalised(V: Matrix, a: Floats) -> Callable[[Floats], Step]:
     def factorise(D: Floats) -> Step:
         solve = reduce((1 / D).reshape(-1, n).sum(axis=0))
 
-        def step(rx: Floats, rz: Floats, ry: Floats) -> Point:
+        def step(rx: Floats, rz: Floats, ry: Floats) -> Iterate:
             rs = rx[d + 1 :]
             if len(rs) == 0:
                 w, t, dz = solve(rx[:d], -float(rx[d]), -rz)
-                return Point(np.append(w, t), dz, ry)
+                return Iterate(np.append(w, t), dz, ry)
             w, t, dz = solve(rx[:d], -float(rx[d]), rz[n:] - rz[:n] - rs / D[n:])
             ds = (rs + dz) / D[n:] - rz[n:]
-            return Point(np.concatenate([w, [t], ds]), np.append(dz, -rs - dz), ry)
+            return Iterate(np.concatenate([w, [t], ds]), np.append(dz, -rs - dz), ry)
 
         return step
 

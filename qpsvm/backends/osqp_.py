@@ -12,10 +12,10 @@ import osqp.ext_builtin
 
 from qpsvm.backends.adapter import NativeSettings, QPAdapter
 from qpsvm.backends.interrupts import Interrupted, handler_kept
-from qpsvm.core.exchange import Answer, OptionError, Request
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
-from qpsvm.formulations.forms import Box, Point, blocks, diagonal
+from qpsvm.formulations.forms import Box, Iterate, blocks, diagonal
+from qpsvm.problems.answers import Answer, OptionError, Request
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 
 CLAIMS = {  # by status_val
     1: Status.optimal,
@@ -94,7 +94,7 @@ class Osqp(QPAdapter):
         elif claim is Status.failed:  # OSQP marks a missing number with 2143289344, not NaN
             x, y = x * math.nan, y * math.nan
         equalities = len(self.qp.b)
-        return self.answer(Point(x, y[equalities:], y[:equalities]), claim, result.info.status)
+        return self.answer(Iterate(x, y[equalities:], y[:equalities]), claim, result.info.status)
 
     def _set_up(self, settings: NativeSettings) -> osqp.OSQP:
         solver = osqp.OSQP()

@@ -6,10 +6,10 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from qpsvm.core import inputs
-from qpsvm.core.exchange import Answer, Request, Skipped
-from qpsvm.core.problem import Problem
+from qpsvm.common import inputs
 from qpsvm.formulations.names import FORMULATIONS, check_applies
+from qpsvm.problems.answers import Answer, Request, Skipped
+from qpsvm.problems.problem import Problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,9 +67,9 @@ _OURS, _THEIRS = "qpsvm.solvers.", "qpsvm.backends."
 _on_request = partial(Backend, by_default=False)
 _BUILT_IN = (
     _on_request("auto", _OURS + "auto:solve", FORMULATIONS, keeps_gram=True),
-    Backend("smo", _OURS + "smo:solve", keeps_gram=True),
-    Backend("newton", _OURS + "newton:solve", linear_only=True),
-    Backend("coordinate", _OURS + "coordinate:solve", linear_only=True),
+    Backend("smo", _OURS + "smo.stages:solve", keeps_gram=True),
+    Backend("newton", _OURS + "linear.newton:solve", linear_only=True),
+    Backend("coordinate", _OURS + "linear.coordinate:solve", linear_only=True),
     _on_request("smo-simple", _OURS + "textbook:solve_simple"),
     _on_request("smo-platt", _OURS + "textbook:solve_platt"),
     Backend("cvxopt", _THEIRS + "cvxopt_:solve", QPS, "cvxopt"),

@@ -9,13 +9,13 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from qpsvm.backends.adapter import Adapter, NativeSettings
-from qpsvm.core.arrays import dense, narrowed
-from qpsvm.core.compiled import clock
-from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
-from qpsvm.core.threads import warning_filters_kept
-from qpsvm.formulations.space import Space, check_size
+from qpsvm.common.arrays import dense, narrowed
+from qpsvm.formulations.features import Features, check_size
+from qpsvm.numerics.compiled import clock
+from qpsvm.numerics.threads import warning_filters_kept
+from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 
 OPTIONS: dict[str, Any] = {"tol": Real, "cache_size": Real, "max_iter": Integral, "shrinking": bool}
 MAX_ITER = 10_000_000  # LIBSVM's own limit, which scikit-learn lifts
@@ -33,7 +33,7 @@ class Sklearn(Adapter):
     def __init__(self, problem: Problem, request: Request) -> None:
         super().__init__(problem, request)
         kernel = problem.kernel
-        space = self.space = Space(problem)
+        space = self.space = Features(problem)
         # Without a seed it would draw one from NumPy's global generator.
         self.parameters: dict[str, Any] = {"C": problem.C, "kernel": kernel.name, "random_state": 0}
         if problem.linear:

@@ -72,10 +72,10 @@ def compare(
       qpsvm compare iris.csv --positive virginica --negative versicolor --hard-margin
       qpsvm compare data.csv --backend osqp --option osqp.max_iter=50 --format json
     """
-    from qpsvm.core.problem import Problem
-    from qpsvm.core.threads import limit_threads
     from qpsvm.data.labels import two_classes
     from qpsvm.models.scaling import Scaling
+    from qpsvm.numerics.threads import limit_threads
+    from qpsvm.problems.problem import Problem
     from qpsvm.runs.compare import pairings, solutions
 
     chosen, options = point.arguments(family), _solver_options(option or [])

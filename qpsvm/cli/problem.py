@@ -57,7 +57,7 @@ class Family:
         """Refuse bad options, and name those that were given but that the kernel does not have."""
         import numpy as np
 
-        from qpsvm.core.kernels import make_kernel
+        from qpsvm.kernels.formulas import make_kernel
 
         name = make_kernel(self.kernel, 1.0, X=np.empty((0, 1)), **self._parameters).name
         if self.scale and name == "precomputed":
@@ -106,7 +106,7 @@ class Point:
 
 
 def positive(given: str | float, flag: str, infinite: bool = False) -> float:
-    from qpsvm.core import inputs
+    from qpsvm.common import inputs
 
     try:
         number: Any = float(given)

@@ -16,7 +16,7 @@ def progress(title: str) -> Iterator[Update]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    from qpsvm.core.exchange import watch_gap
+    from qpsvm.problems.answers import watch_gap
 
     line = Progress(
         TextColumn("{task.description}", markup=False),

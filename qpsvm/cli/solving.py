@@ -58,7 +58,7 @@ class Training(Limits):
 def check_solvers(formulations: list[str], backends: list[str], time_limit: float | None) -> None:
     """Find a mistake before a large file is read."""
     from qpsvm.backends.registry import find_backend
-    from qpsvm.core import inputs
+    from qpsvm.common import inputs
     from qpsvm.formulations import names
 
     for name in formulations:

@@ -72,8 +72,8 @@ def train_and_save(
 @contextmanager
 def fitting(title: str, data: "Dataset", threads: int | None) -> Iterator[Update]:
     """Show progress, and explain why there is no model if there is none."""
-    from qpsvm.core.threads import limit_threads
     from qpsvm.models.training import NotSeparableError
+    from qpsvm.numerics.threads import limit_threads
 
     try:
         with limit_threads(threads), progress(title) as update:

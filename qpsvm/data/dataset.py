@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qpsvm.core.caching import cached_property
+from qpsvm.common.caching import cached_property
 from qpsvm.data.words import count, listing, quote
 
 if TYPE_CHECKING:

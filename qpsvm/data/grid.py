@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qpsvm.core.caching import cached_property
+from qpsvm.common.caching import cached_property
 from qpsvm.data.categories import Coded
 from qpsvm.data.numbers import is_missing, is_text
 

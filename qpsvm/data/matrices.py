@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core.arrays import dense
+from qpsvm.common.arrays import dense
 from qpsvm.data.categories import Coded
 from qpsvm.data.dataset import Dataset, Schema
 from qpsvm.data.labels import complete_rows, known_labels, learn_labels

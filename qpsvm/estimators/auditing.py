@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.core.arrays import dense
-from qpsvm.core.kernels import Kernel
+from qpsvm.common.arrays import dense
 from qpsvm.estimators.conversion import bare_model, unwrapped
+from qpsvm.kernels.formulas import Kernel
 from qpsvm.models.auditing import audit_model, audit_pair, labelled_like
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.labelled import Labelled

@@ -12,8 +12,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.model import Model
 from qpsvm.models.training import Settings

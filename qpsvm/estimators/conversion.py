@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import dense
-from qpsvm.core.kernels import make_kernel
+from qpsvm.common import inputs
+from qpsvm.common.arrays import dense
+from qpsvm.kernels.formulas import make_kernel
 from qpsvm.models.libsvm_file import write_libsvm_model
 from qpsvm.models.model import Model
 from qpsvm.models.model_file import load_model, write_model

@@ -14,14 +14,14 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import UNUSED
 
-from qpsvm.core.arrays import Indices
-from qpsvm.core.threads import warning_filters_kept
+from qpsvm.common.arrays import Indices
 from qpsvm.estimators.classifier import Classifier
 from qpsvm.estimators.svc import SVC
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
 from qpsvm.models.parallel import Progress
 from qpsvm.models.tuning import Scorer, Search, cross_validate
+from qpsvm.numerics.threads import warning_filters_kept
 
 
 class SVCCV(Classifier):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from qpsvm.core.arrays import Floats, Indices
+from qpsvm.common.arrays import Floats, Indices
 from qpsvm.estimators.classifier import Classifier, warn_if_unverified
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import to_layout

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.core.arrays import Floats, Indices, dense
-from qpsvm.core.problem import Problem
+from qpsvm.common.arrays import Floats, Indices, dense
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.matching import support_rows
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import pairs_of
+from qpsvm.problems.problem import Problem
 from qpsvm.runs.solving import solve
 from qpsvm.verifier.bounds import verify
 from qpsvm.verifier.certificate import Certificate

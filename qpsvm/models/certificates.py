@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
-from qpsvm.core.arrays import Indices, read_only
-from qpsvm.core.caching import cached_property
+from qpsvm.common.arrays import Indices, read_only
+from qpsvm.common.caching import cached_property
 from qpsvm.verifier.certificate import Certificate
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats, Indices, Matrix
-from qpsvm.core.caching import cached_property
-from qpsvm.core.kernels import Kernel
-from qpsvm.core.problem import Problem
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats, Indices, Matrix
+from qpsvm.common.caching import cached_property
+from qpsvm.kernels.formulas import Kernel
+from qpsvm.problems.problem import Problem
 
 MAX_CLASSES = 1000  # half a million pairs
 

@@ -10,12 +10,12 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import ROUNDOFF, Floats, Indices, dense
-from qpsvm.core.files import atomic_write
-from qpsvm.core.kernels import Kernel, make_kernel
+from qpsvm.common import inputs
+from qpsvm.common.arrays import ROUNDOFF, Floats, Indices, dense
+from qpsvm.common.atomic import atomic_write
 from qpsvm.data.dataset import Schema
 from qpsvm.data.matrices import MAX_FEATURES
+from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import from_layout, pair_weights, reordered_pairs, to_layout
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core.arrays import Indices, Matrix
+from qpsvm.common.arrays import Indices, Matrix
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
 

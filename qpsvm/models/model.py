@@ -8,18 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from qpsvm.core import decision, inputs
-from qpsvm.core.arrays import Floats, Indices, Matrix, dense
-from qpsvm.core.caching import cached_property
-from qpsvm.core.centring import Centred, centred, shifted
-from qpsvm.core.gram import tiles
-from qpsvm.core.kernels import Kernel
-from qpsvm.core.threads import parallel_map, spans
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats, Indices, Matrix, dense
+from qpsvm.common.caching import cached_property
 from qpsvm.data.dataset import Schema
+from qpsvm.kernels import expansion
+from qpsvm.kernels.centring import Centred, centred, shifted
+from qpsvm.kernels.formulas import Kernel
+from qpsvm.kernels.gram import tiles
 from qpsvm.models import pairs
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.checked import Checked
 from qpsvm.models.scaling import Scaling
+from qpsvm.numerics.threads import parallel_map, spans
 
 VALUES_AT_ONCE = 1 << 22  # decision values that a thread holds
 
@@ -161,12 +162,12 @@ class Model(Checked):
             model = self.widened(X.shape[1])
             if self.kernel.name != "precomputed":
                 return model, _padded(X, self.n_features)
-        return model, decision.new_rows(X, model.n_features, self.kernel)
+        return model, expansion.new_rows(X, model.n_features, self.kernel)
 
     def _evaluate(self, X: Any, finish: Finish) -> NDArray[Any]:
         model, X = self.matched_with(X)
         parts = []
-        for batch in tiles(X.shape[0], decision.BATCH):
+        for batch in tiles(X.shape[0], expansion.BATCH):
             rows = _take(X, batch)
             rows = model.scaling.apply(rows) if model.scaling else rows
             parts += model._evaluate_batch(rows, finish)
@@ -179,7 +180,7 @@ class Model(Checked):
             return [finish(self._linear_values(_take(X, part))).T for part in tiles(n, step)]
         if self.kernel.name == "precomputed":
             return [finish(self._stored_values(_take(X, part))).T for part in tiles(n, step)]
-        gram, columns = decision.joint_gram(self.kernel, self.vectors, X)
+        gram, columns = expansion.joint_gram(self.kernel, self.vectors, X)
         every = np.arange(len(self.owners))
         if count == 2:
             coefficients = self.alpha[0] - self.alpha[1]

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import Matrix
-from qpsvm.core.files import atomic_write
-from qpsvm.core.kernels import make_kernel
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Matrix
+from qpsvm.common.atomic import atomic_write
 from qpsvm.data.dataset import Schema
+from qpsvm.kernels.formulas import make_kernel
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.libsvm_file import read_liblinear, read_libsvm
 from qpsvm.models.model import Model

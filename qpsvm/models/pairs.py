@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core.arrays import Floats, Indices, Matrix
+from qpsvm.common.arrays import Floats, Indices, Matrix
 
 
 def pairs_of(count: int) -> list[tuple[int, int]]:

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from qpsvm.core.exchange import watch_gap
-from qpsvm.core.threads import parallel_map, thread_count
+from qpsvm.numerics.threads import parallel_map, thread_count
+from qpsvm.problems.answers import watch_gap
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from qpsvm.core.arrays import Indices
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
+from qpsvm.common.arrays import Indices
 from qpsvm.models.certificates import PairCertificate
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 from qpsvm.runs.solution import Solution
 from qpsvm.verifier.bounds import certify
 from qpsvm.verifier.certificate import Certificate

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core.arrays import ROUNDOFF, Floats, Matrix, dense
-from qpsvm.core.centring import shifted
+from qpsvm.common.arrays import ROUNDOFF, Floats, Matrix, dense
+from qpsvm.kernels.centring import shifted
 from qpsvm.models.checked import Checked
 
 DENSE_LIMIT = 1 << 22  # entries up to which sparse data is centred, and so made dense

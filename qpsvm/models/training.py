@@ -8,14 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats, Indices, Matrix
-from qpsvm.core.compiled import clock
-from qpsvm.core.kernels import Kernel, make_kernel
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
-from qpsvm.core.threads import limit_threads
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats, Indices, Matrix
 from qpsvm.data.dataset import Schema
+from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
@@ -23,6 +19,10 @@ from qpsvm.models.pairs import pairs_of
 from qpsvm.models.parallel import Progress, map_solves, threads_for
 from qpsvm.models.reuse import carried_over, pruned
 from qpsvm.models.scaling import Scaling
+from qpsvm.numerics.compiled import clock
+from qpsvm.numerics.threads import limit_threads
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.solving import solve
 

@@ -7,15 +7,15 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats, Indices
-from qpsvm.core.data_gram import gram_of
-from qpsvm.core.kernels import Kernel, make_kernel
-from qpsvm.core.threads import limit_threads
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats, Indices
+from qpsvm.kernels.data_gram import gram_of
+from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
 from qpsvm.models.parallel import Progress, map_solves, threads_for
 from qpsvm.models.training import Settings, Trainer
+from qpsvm.numerics.threads import limit_threads
 from qpsvm.runs.path import checked_Cs, listed
 
 DEFAULT_CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from qpsvm.core import inputs
-from qpsvm.core.problem import Problem
-from qpsvm.core.threads import thread_count
+from qpsvm.common import inputs
 from qpsvm.data.dataset import Dataset
+from qpsvm.numerics.threads import thread_count
+from qpsvm.problems.problem import Problem
 from qpsvm.reports.environment import machine, versions
 from qpsvm.reports.model_plots import has_model, is_planar, plot_boundary, plot_kkt
 from qpsvm.reports.pages import picture, write_page

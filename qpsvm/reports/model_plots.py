@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy import sparse
 
-from qpsvm.core.arrays import Floats
-from qpsvm.core.problem import Problem
+from qpsvm.common.arrays import Floats
+from qpsvm.problems.problem import Problem
 from qpsvm.reports.style import BLUE, GREY, INK, VERMILION, Style, axes, legend_beside, plain
 from qpsvm.runs.solution import Solution
 from qpsvm.verifier.certificate import Certificate

@@ -13,7 +13,7 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qpsvm.core.files import atomic_write
+from qpsvm.common.atomic import atomic_write
 
 WIDTH = 7.0  # inches
 

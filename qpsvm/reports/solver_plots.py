@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from qpsvm.core.status import Status
+from qpsvm.problems.status import Status
 from qpsvm.reports.style import (
     GREY,
     SOLVER,

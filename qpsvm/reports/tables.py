@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from qpsvm.core import inputs
+from qpsvm.common import inputs
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from qpsvm.core import inputs
+from qpsvm.common import inputs
 from qpsvm.reports.model_plots import SUPPORT_MARKS, has_model, support_kinds
 from qpsvm.reports.style import (
     BLUE,

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpsvm.backends.registry import Backend, default_backends, find_backend, names
-from qpsvm.core import inputs
-from qpsvm.core.problem import Problem, expect_problem
-from qpsvm.core.status import Status
+from qpsvm.common import inputs
 from qpsvm.formulations.names import FORMULATIONS, applies, check_applies
+from qpsvm.problems.problem import Problem, expect_problem
+from qpsvm.problems.status import Status
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.solving import solve
 

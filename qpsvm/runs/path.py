@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from qpsvm.core import inputs
-from qpsvm.core.problem import Problem
+from qpsvm.common import inputs
+from qpsvm.problems.problem import Problem
 from qpsvm.runs.solving import solve
 
 if TYPE_CHECKING:

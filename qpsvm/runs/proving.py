@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats
-from qpsvm.core.problem import Problem
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats
+from qpsvm.problems.problem import Problem
 from qpsvm.proof.bounds import bounds
 from qpsvm.proof.kernels import TILE
 from qpsvm.verifier.bounds import checked_numbers, verify

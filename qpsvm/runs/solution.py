@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.core import decision
-from qpsvm.core.arrays import Floats, Frozen, Indices, Matrix
-from qpsvm.core.centring import shifted
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
+from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix
+from qpsvm.kernels import expansion
+from qpsvm.kernels.centring import shifted
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 from qpsvm.verifier.certificate import Certificate
 
 
@@ -89,14 +89,14 @@ class Solution(Frozen):
             raise ValueError(
                 f"X must have the training data's columns, in order: {list(problem.columns)}."
             )
-        X = decision.new_rows(X, problem.X.shape[1], problem.kernel)
+        X = expansion.new_rows(X, problem.X.shape[1], problem.kernel)
         if w is not None:
             centred = problem.centred
             return shifted(X, centred.columns, centred.origin) @ w + centred.to_centred(w, self.b)
         c = self.alpha * problem.y
         if self.vectors is None:
             return X @ c + self.b
-        return decision.kernel_sums(problem.kernel, self.vectors, c[c != 0], X) + self.b
+        return expansion.kernel_sums(problem.kernel, self.vectors, c[c != 0], X) + self.b
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The label of each row, as the problem's y spelled it."""

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from qpsvm.backends.registry import Solver, check_pairing, find_backend
-from qpsvm.core import inputs
-from qpsvm.core.compiled import clock
-from qpsvm.core.exchange import Answer, OptionError, Request, Skipped, report_gap
-from qpsvm.core.problem import Problem, expect_problem
-from qpsvm.core.status import Status
+from qpsvm.common import inputs
+from qpsvm.numerics.compiled import clock
+from qpsvm.problems.answers import Answer, OptionError, Request, Skipped, report_gap
+from qpsvm.problems.problem import Problem, expect_problem
+from qpsvm.problems.status import Status
 from qpsvm.runs.solution import Solution, Timings
 from qpsvm.runs.verdicts import judge
 from qpsvm.solvers.dual import carry_over

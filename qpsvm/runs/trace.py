@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.backends.registry import check_pairing, find_backend
-from qpsvm.core import inputs
-from qpsvm.core.exchange import Request
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
+from qpsvm.common import inputs
+from qpsvm.problems.answers import Request
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 from qpsvm.runs.compare import pairings, row_of, unshared, warm_up
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.solving import attempts, solve

@@ -2,8 +2,8 @@
 
 import math
 
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 from qpsvm.verifier.certificate import Certificate
 
 RESUME = {

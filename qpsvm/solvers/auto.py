@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from types import ModuleType
 
-from qpsvm.core.exchange import Answer, Request
-from qpsvm.core.points import sample_of
-from qpsvm.core.problem import Problem
-from qpsvm.solvers import coordinate, newton, smo
+from qpsvm.kernels.points import sample_of
+from qpsvm.problems.answers import Answer, Request
+from qpsvm.problems.problem import Problem
 from qpsvm.solvers.dual import SMALL
+from qpsvm.solvers.linear import coordinate, newton
+from qpsvm.solvers.smo import stages
 
 FEW_FEATURES = 400
 STIFF = 50  # C |x|^2 beyond which coordinate descent crawls, where rows outnumber features
@@ -25,20 +26,20 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
 
 
 def prepared(problem: Problem, request: Request) -> Problem:
-    return smo.prepared(problem, request) if _solvers_for(problem)[0] is smo else problem
+    return stages.prepared(problem, request) if _solvers_for(problem)[0] is stages else problem
 
 
 def _solvers_for(problem: Problem) -> list[ModuleType]:
     """Every solver that applies, the likeliest first."""
     if not problem.linear:
-        return [smo]
+        return [stages]
     n, d = len(problem.rows), problem.centred.X.shape[1]
     if n <= SMALL:
-        order = [smo, newton, coordinate]
+        order = [stages, newton, coordinate]
     elif d <= FEW_FEATURES or (2 * d < n and d <= newton.FEATURE_LIMIT and _is_stiff(problem)):
-        order = [newton, smo, coordinate]
+        order = [newton, stages, coordinate]
     else:
-        order = [coordinate, newton, smo]
+        order = [coordinate, newton, stages]
     return [solver for solver in order if solver is not newton or d <= newton.FEATURE_LIMIT]
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import Floats, Indices
-from qpsvm.core.compiled import compiled
-from qpsvm.core.duplicates import MERGE_FROM
-from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats, Indices
+from qpsvm.kernels.duplicates import MERGE_FROM
+from qpsvm.numerics.compiled import compiled
+from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
+from qpsvm.problems.sums import combine_rows
 from qpsvm.verifier.multipliers import make_feasible
-from qpsvm.verifier.sums import combine_rows
 
 SMALL = 500  # rows up to which a problem is solved to the last digit, whatever the tolerance
 

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.core.arrays import Floats, Indices
-from qpsvm.core.compiled import clock, compiled
-from qpsvm.core.exchange import Answer, OptionError, Request, check_option_names
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
-from qpsvm.formulations.space import Space, check_size
-from qpsvm.solvers.step import take_step
+from qpsvm.common.arrays import Floats, Indices
+from qpsvm.formulations.features import Features, check_size
+from qpsvm.numerics.compiled import clock, compiled
+from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
+from qpsvm.solvers.blocks.step import take_step
 
 
 class State(NamedTuple):
@@ -127,7 +127,7 @@ def _solve(
         if not isinstance(value, Integral) or value < 0:
             raise OptionError(f"{name} must be a whole number from 0 up, not {value!r}.")
     check_size(problem, request.memory_limit, copies=2, needs_gram=True)
-    began, space = clock(), Space(problem)
+    began, space = clock(), Features(problem)
     K, y, n = space.K, space.y, space.n
     alpha, b = (np.zeros(n), 0.0) if request.start is None else space.numbers(request.start)
     c, bounds = alpha * y, y * space.C

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 
 from qpsvm.backends.registry import Backend, find_backend
-from qpsvm.core.problem import Problem
 from qpsvm.formulations.names import applies
+from qpsvm.problems.problem import Problem
 from qpsvm.reports.environment import versions
 from qpsvm.runs.compare import pairings
 from qpsvm.studies.run import Points, Run, Task

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from qpsvm.core.status import Status
+from qpsvm.problems.status import Status
 from qpsvm.reports.environment import versions
 from qpsvm.reports.pages import picture, write_page
 from qpsvm.reports.style import Style, axes, legend_beside, line_style, log_axis, solver_labels

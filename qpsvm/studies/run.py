@@ -12,10 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.backends.registry import Backend, find_backend, register_backend
-from qpsvm.core.arrays import Floats, Matrix
-from qpsvm.core.caching import cached_property
-from qpsvm.core.problem import Problem
-from qpsvm.core.status import Status
+from qpsvm.common.arrays import Floats, Matrix
+from qpsvm.common.caching import cached_property
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.status import Status
 from qpsvm.reports.environment import installed, machine
 from qpsvm.runs.compare import COLUMNS, row_of, solutions
 from qpsvm.runs.solution import Solution

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qpsvm.core import inputs
+from qpsvm.common import inputs
 from qpsvm.data.bundled import BUNDLED, bundled
 from qpsvm.data.labels import two_classes
 from qpsvm.data.reading import read_data

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from qpsvm.backends.registry import find_backend
-from qpsvm.core import inputs
+from qpsvm.common import inputs
 from qpsvm.formulations.names import FORMULATIONS
 
 Source = str | os.PathLike[str] | Mapping[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from qpsvm.core.status import Status
+from qpsvm.problems.status import Status
 from qpsvm.reports.style import SOLVER, require_columns
 
 PROBLEM = ["data", "kernel", "gamma", "C"]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qpsvm.core.files import atomic_write
+from qpsvm.common.atomic import atomic_write
 
 if TYPE_CHECKING:
     import pandas as pd

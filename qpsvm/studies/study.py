@@ -9,7 +9,7 @@ from typing import Any
 import loky
 import pandas as pd
 
-from qpsvm.core.files import atomic_write
+from qpsvm.common.atomic import atomic_write
 from qpsvm.reports.tables import format_table
 from qpsvm.runs.compare import COLUMNS
 from qpsvm.studies import store

@@ -6,7 +6,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from queue import SimpleQueue
 
-from qpsvm.core.status import Status
+from qpsvm.problems.status import Status
 from qpsvm.studies.run import LOST, Points, Run, Task, ended_early, perform
 from qpsvm.studies.sandbox import Sandbox
 from qpsvm.studies.store import Row

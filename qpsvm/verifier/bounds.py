@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.core import inputs
-from qpsvm.core.arrays import ROUNDOFF, TINY, Floats
-from qpsvm.core.convexity import looks_semidefinite
-from qpsvm.core.problem import Problem, expect_problem
-from qpsvm.core.summation import accurate_sum
+from qpsvm.common import inputs
+from qpsvm.common.arrays import ROUNDOFF, TINY, Floats
+from qpsvm.kernels.convexity import looks_semidefinite
+from qpsvm.numerics.summation import accurate_sum
+from qpsvm.problems.problem import Problem, expect_problem
+from qpsvm.problems.sums import can_extend
 from qpsvm.verifier.certificate import Certificate, row_gaps
 from qpsvm.verifier.directions import Direction, Square, combination, expansion, explicit, imbalance
 from qpsvm.verifier.hulls import find_hull_point
 from qpsvm.verifier.intercept import best_intercepts
 from qpsvm.verifier.multipliers import fit_multipliers, infeasibility, make_feasible
-from qpsvm.verifier.sums import can_extend
 
 LAST_STEPS = 8 * ROUNDOFF  # covers the few operations that put a bound together
 SUSPECTS = 128  # rows on which an assumption of convexity is put to the test

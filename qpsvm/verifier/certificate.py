@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qpsvm.core.arrays import Floats, Frozen, Indices, read_only
-from qpsvm.core.caching import cached_property
+from qpsvm.common.arrays import Floats, Frozen, Indices, read_only
+from qpsvm.common.caching import cached_property
 from qpsvm.verifier.intercept import best_intercepts
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.core.arrays import ROUNDOFF, Floats
-from qpsvm.core.gram import Gram
-from qpsvm.core.problem import Problem
-from qpsvm.core.summation import accurate_sum
-from qpsvm.verifier import sums
-from qpsvm.verifier.sums import Bounded
+from qpsvm.common.arrays import ROUNDOFF, Floats
+from qpsvm.kernels.gram import Gram
+from qpsvm.numerics.summation import accurate_sum
+from qpsvm.problems import sums
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.sums import Bounded
 
 
 class Square(NamedTuple):

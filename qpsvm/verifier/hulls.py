@@ -1,6 +1,6 @@
 """Proof that no hard margin exists: a point in the convex hulls of both classes.
 
-Doubles only suggest which rows form it. That they do is then proved, by `exact`.
+Doubles only suggest which rows form it. That they do is then proved, by `nonnegative`.
 """
 
 import math
@@ -9,10 +9,10 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from qpsvm.core.arrays import Floats, Indices, dense, used_columns
-from qpsvm.core.problem import Problem
+from qpsvm.common.arrays import Floats, Indices, dense, used_columns
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.sums import kernel_sums
 from qpsvm.verifier.certificate import HullPoint
-from qpsvm.verifier.sums import kernel_sums
 
 NEARLY = 1e-3  # how close, relative to the data's size, the two hull points must come to be tried
 FEATURE_LIMIT, GRAM_FEATURES, CELL_LIMIT = 2000, 300, 2e7
@@ -70,35 +70,37 @@ def _looks_like_ray(problem: Problem, alpha: Floats) -> bool:
 def _proved_weights(
     problem: Problem, rows: Indices, width: int | None, alpha: Floats
 ) -> Floats | None:
-    from qpsvm.verifier import exact
+    from qpsvm.verifier import nonnegative
 
     def exactly(rows: Indices) -> Equations:
-        return _equations(_features(problem, rows, width, exact.rational), problem.y[rows])
+        return _equations(_features(problem, rows, width, nonnegative.rational), problem.y[rows])
 
     def proved(A: Floats, target: Floats, rounded_once: bool) -> Floats | None:
-        weights, basis = exact.guess_solution(A, target, 2 * alpha / alpha.sum())
+        weights, basis = nonnegative.guess_solution(A, target, 2 * alpha / alpha.sum())
         if len(basis) == 0:
             return None
-        if rounded_once and exact.by_contraction(A, target, weights, basis):
+        if rounded_once and nonnegative.by_contraction(A, target, weights, basis):
             return weights
         independent = width is None and len(basis) >= GRAM_FEATURES  # they fit only those values
         if independent or _work(len(basis), equations) > ELIMINATION_WORK:
             return None
         used = np.flatnonzero(weights)
-        found = exact.by_elimination(*exactly(rows[used]), weights[used], used.searchsorted(basis))
+        found = nonnegative.by_elimination(
+            *exactly(rows[used]), weights[used], used.searchsorted(basis)
+        )
         return None if found is None else np.bincount(used, found, len(rows))
 
     equations = width or (problem.centred.X.shape[1] if problem.linear else len(problem.rows))
     if _work(len(rows), equations) <= SIMPLEX_WORK:
-        return exact.by_simplex(*exactly(rows))
+        return nonnegative.by_simplex(*exactly(rows))
     if width is None:  # the values against some of the rows serve as features
         values = problem.given_gram.block(rows[:GRAM_FEATURES], rows).T
         return proved(*_equations(values - values[0], problem.y[rows]), rounded_once=False)
     A, target = _equations(_features(problem, rows, width, np.asarray), problem.y[rows])
     if not np.isfinite(A).all():
         return None
-    if A.size <= REWRITE_CELLS and exact.has_near_repeats(A):
-        return proved(*exact.without_near_repeats(*exactly(rows)), rounded_once=True)
+    if A.size <= REWRITE_CELLS and nonnegative.has_near_repeats(A):
+        return proved(*nonnegative.without_near_repeats(*exactly(rows)), rounded_once=True)
     return proved(A, target, rounded_once=problem.linear)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qpsvm.core.arrays import Floats
+from qpsvm.common.arrays import Floats
 
 
 def best_intercepts(kinks: Floats, y: Floats, upper: Floats) -> tuple[float, float]:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from qpsvm.core.arrays import ROUNDOFF, Floats, used_columns
-from qpsvm.core.problem import Problem
-from qpsvm.core.summation import accurate_sum
-from qpsvm.verifier.sums import combine_rows
+from qpsvm.common.arrays import ROUNDOFF, Floats, used_columns
+from qpsvm.numerics.summation import accurate_sum
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.sums import combine_rows
 
 FIT_LIMIT = 300  # rows whose multipliers are fitted to a model that came without any
 

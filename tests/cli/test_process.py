@@ -64,7 +64,7 @@ def test_progress_shows_on_a_terminal_only(qpsvm):
     screen, terminal = pytest.importorskip("pty").openpty()
     script = (
         "from qpsvm.cli.progress import progress\n"
-        "from qpsvm.core.exchange import report_gap\n"
+        "from qpsvm.problems.answers import report_gap\n"
         "with progress('[b]training') as update: update(2, 3); report_gap(0.025)"
     )
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}

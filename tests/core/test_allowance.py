@@ -16,10 +16,11 @@ from flint import arb, ctx
 from scipy import sparse
 
 from qpsvm import Problem, prove, solve, verify
-from qpsvm.core import elementary
+from qpsvm.numerics import elementary
+from qpsvm.problems import sums
 from qpsvm.proof.bounds import balls
 from qpsvm.proof.kernels import kernel_times
-from qpsvm.verifier import bounds, directions, sums
+from qpsvm.verifier import bounds, directions
 
 U = 2.0**-53
 
@@ -163,7 +164,7 @@ CHECKS = (
 
 # Each function that makes part of the allowance, and each term's text with what stands without it.
 TERMS = {
-    "core.data_gram:DataGram.roundoffs": {
+    "kernels.data_gram:DataGram.roundoffs": {
         "EXP_ERROR / 2 + ": "",
         "steps / np.e + ": "",
         "3 * steps * expanded": "0 * expanded",
@@ -172,8 +173,8 @@ TERMS = {
         "steps + TANH_ERROR": "TANH_ERROR",
         "steps / 2 * ": "0 * ",
     },
-    "core.data_gram:DataGram.magnitudes": {"True) + TINY": "True)", "base) + TINY": "base)"},
-    "verifier.sums:kernel_errors": {
+    "kernels.data_gram:DataGram.magnitudes": {"True) + TINY": "True)", "base) + TINY": "base)"},
+    "problems.sums:kernel_errors": {
         "RUN + 3": "0",
         "gram.size // TILE": "0",
         "(gram.roundoffs + additions)": "additions",
@@ -181,9 +182,9 @@ TERMS = {
         "SAFETY * ": "",
         "errors + gram.doubt": "errors + 0",
     },
-    "verifier.sums:kernel_sums": {"+ ROUNDOFF *": "+ 0 *"},
-    "verifier.sums:combine_rows": {"2 * sizes": "0", " + np.abs(values)": ""},
-    "verifier.sums:project_rows": {"(terms + 1)": "0"},
+    "problems.sums:kernel_sums": {"+ ROUNDOFF *": "+ 0 *"},
+    "problems.sums:combine_rows": {"2 * sizes": "0", " + np.abs(values)": ""},
+    "problems.sums:project_rows": {"(terms + 1)": "0"},
     "verifier.directions:explicit": {"2 * ROUNDOFF": "0"},
     "verifier.directions:expansion": {
         "(sizes * errors).sum()": "0",

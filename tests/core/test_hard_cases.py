@@ -10,7 +10,7 @@ from exact import exact_optimum
 from numpy.testing import assert_allclose
 
 from qpsvm import Problem, solve
-from qpsvm.verifier import sums
+from qpsvm.problems import sums
 
 CASES = {
     path.stem: json.loads(path.read_text())

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 
 import qpsvm
 from qpsvm import Problem, solve
-from qpsvm.core import convexity
+from qpsvm.kernels import convexity
 
 X3, Y3 = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
 

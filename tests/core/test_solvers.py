@@ -17,10 +17,10 @@ from threadpoolctl import threadpool_info
 
 import qpsvm
 from qpsvm import Problem, solve
-from qpsvm.core import exchange
-from qpsvm.solvers import smo_phase
-from qpsvm.solvers.block_pivots import BlockPivots
-from qpsvm.solvers.kernel_rows import KernelRows, cache_memory
+from qpsvm.problems import answers
+from qpsvm.solvers.smo import smo_phase
+from qpsvm.solvers.smo.block_pivots import BlockPivots
+from qpsvm.solvers.smo.kernel_rows import KernelRows, cache_memory
 
 
 def libsvm_dual(X, y, **options):
@@ -104,7 +104,7 @@ def test_a_time_limit_leaves_true_bounds_and_a_start(overlap, monkeypatch, backe
     problem = Problem(*overlap(4000), kernel=kernel)
     looks = iter(range(10**9))
     with monkeypatch.context() as patch:
-        patch.setattr(exchange.Request, "out_of_time", property(lambda _: next(looks) > 0))
+        patch.setattr(answers.Request, "out_of_time", property(lambda _: next(looks) > 0))
         stopped = solve(problem, backend=backend)
     resumed = solve(problem, backend=backend, warm_start=stopped)
     assert (stopped.status, resumed.status) == ("time_limit", "optimal")
@@ -122,7 +122,7 @@ def test_ctrl_c_gets_through(overlap):
     def interrupt(_):
         signal.raise_signal(signal.SIGINT)
 
-    with exchange.watch_gap(interrupt), pytest.raises(KeyboardInterrupt):
+    with answers.watch_gap(interrupt), pytest.raises(KeyboardInterrupt):
         solve(Problem(*overlap(3000), kernel="rbf"))
 
 

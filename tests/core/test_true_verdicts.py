@@ -11,9 +11,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import qpsvm
 from qpsvm import Problem, solve
-from qpsvm.core import data_gram
-from qpsvm.solvers import smo
-from qpsvm.verifier import exact, hulls
+from qpsvm.kernels import data_gram
+from qpsvm.solvers.smo import stages
+from qpsvm.verifier import hulls
+from qpsvm.verifier import nonnegative
 
 
 @pytest.mark.parametrize("assume_psd", [False, True])
@@ -111,7 +112,7 @@ def test_a_separator_hidden_in_the_last_bits_of_a_column_is_respected():
 def test_overlapping_classes_are_proved_infeasible_in_any_units(
     monkeypatch, more, kernel, nnls_work
 ):
-    monkeypatch.setattr(exact, "NNLS_WORK", nnls_work)
+    monkeypatch.setattr(nonnegative, "NNLS_WORK", nnls_work)
     X, y = np.random.default_rng(0).normal(size=(900, 6)), np.arange(900) % 2 * 2 - 1
     X = np.c_[X, more(X)]
     X *= 10.0 ** np.linspace(-20, 20, X.shape[1]).round() if kernel == "linear" else 1
@@ -177,7 +178,7 @@ def test_a_bug_of_our_own_is_raised_and_anothers_is_a_status(overlap, monkeypatc
     def broken(*_):
         raise IndexError("a slip")
 
-    monkeypatch.setattr(smo, "solve_whole", broken)
+    monkeypatch.setattr(stages, "solve_whole", broken)
     with pytest.raises(IndexError):
         solve(Problem(*overlap()))
     monkeypatch.setattr("qpsvm.backends.clarabel_.solve", broken)

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 from scipy.io import savemat
 
-from qpsvm.core.arrays import dense
+from qpsvm.common.arrays import dense
 from qpsvm.data.dataset import Schema
 
 

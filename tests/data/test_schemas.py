@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from qpsvm.core.arrays import dense
+from qpsvm.common.arrays import dense
 from qpsvm.data.bundled import bundled
 from qpsvm.data.dataset import Schema
 from qpsvm.data.labels import two_classes

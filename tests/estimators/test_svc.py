@@ -18,11 +18,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import qpsvm
-from qpsvm.core.arrays import dense
-from qpsvm.core.exchange import report_gap
+from qpsvm.common.arrays import dense
 from qpsvm.models import scaling
 from qpsvm.models.parallel import map_solves
 from qpsvm.models.training import NotSeparableError, Settings, train
+from qpsvm.problems.answers import report_gap
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")

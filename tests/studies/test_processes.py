@@ -49,7 +49,7 @@ def test_each_mishap_is_a_row(points, tmp_path, register, monkeypatch):
         from numba.core.compiler_lock import global_compiler_lock
         from threadpoolctl import threadpool_info
 
-        from qpsvm.core.threads import thread_count
+        from qpsvm.numerics.threads import thread_count
 
         with global_compiler_lock:
             time.sleep(2)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import qpsvm
-from qpsvm.core.status import Status
+from qpsvm.problems.status import Status
 from qpsvm.runs.compare import COLUMNS
 from qpsvm.studies.run import ended_early
 

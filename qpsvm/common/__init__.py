@@ -1,0 +1,1 @@
+"""Arrays, checks of arguments and safe writing, which every layer uses."""

@@ -1,0 +1,1 @@
+"""Kernels: their formulas, their Gram matrices, and functions made of them."""

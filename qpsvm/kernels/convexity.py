@@ -1,0 +1,242 @@
+"""Is it a kernel? The dual is convex only if the Gram matrix is, on sum(alpha * y) = 0."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qpsvm.common import inputs
+from qpsvm.common.arrays import TINY, Floats, Indices, dense, read_only
+from qpsvm.kernels.data_gram import gram_of
+from qpsvm.kernels.formulas import make_kernel
+from qpsvm.kernels.gram import Gram, KeptGram, StoredGram
+from qpsvm.numerics.compiled import compiled
+from qpsvm.numerics.threads import parallel_map
+
+CHECK_LIMIT = 10_000  # rows; the check is cubic
+# Relative errors in a Gram matrix: plain rounding, what cancellation in the making of it can
+# leave, float32's rounding, and that of five printed digits.
+ROUNDING, CANCELLED, SINGLE, PRINTED = 2.0**-48, 1e-10, 2.0**-19, 1e-5
+
+
+@dataclass(frozen=True)
+class KernelCheck:
+    """What `check_kernel` found.
+
+    `least_eigenvalue` is the least value of c'Kc over unit vectors c that sum to zero, and
+    `witness` is such a c if the value is more negative than rounding explains.
+    """
+
+    symmetric: bool
+    asymmetry: float
+    least_eigenvalue: float
+    witness: Floats | None
+
+    @property
+    def positive_semidefinite(self) -> bool:
+        return self.symmetric and self.witness is None
+
+    def __bool__(self) -> bool:
+        return self.positive_semidefinite
+
+
+def check_kernel(
+    X: Any, kernel: Any = "precomputed", gamma: Any = "scale", degree: int = 3, coef0: float = 0.0
+) -> KernelCheck:
+    """Check a Gram matrix, or a kernel on the rows of X, for use in an SVM."""
+    X = inputs.matrix(X)
+    refuse_past_limit(X.shape[0])
+    settled = make_kernel(kernel, gamma, degree, coef0, X)
+    with np.errstate(all="ignore"):  # `_extremes` reports an overflow
+        K = _square(X) if settled.name == "precomputed" else gram_of(settled, X).block()
+    (largest, asymmetry), precision = _extremes(K), _precision(K)
+    K = (K + K.T) / 2
+    least, vector = _least_eigenpair(K)
+    witness = None if _is_semidefinite(K, precision) else vector
+    return KernelCheck(asymmetry <= 16 * precision * largest, asymmetry, least, witness)
+
+
+def repair_kernel(K: Any, method: str = "clip") -> Floats:
+    """A positive semidefinite stand-in for K, which poses a different problem.
+
+    "clip" sets negative eigenvalues to zero. "shift" adds the least multiple of the identity.
+    """
+    K = _square(inputs.matrix(K, "K"))
+    values, vectors = np.linalg.eigh((K + K.T) / 2)
+    if inputs.choice(method, ("clip", "shift"), "method") == "shift":
+        return (K + K.T) / 2 + max(0.0, -values[0]) * np.eye(len(K))
+    root = vectors * np.sqrt(values.clip(0))
+    return root @ root.T
+
+
+def refuse_past_limit(rows: int) -> None:
+    if rows > CHECK_LIMIT:
+        raise ValueError(
+            f"Checking that this kernel is positive semidefinite takes cubic time, and is limited "
+            f"to {CHECK_LIMIT:,} rows; there are {rows:,}. If you know that it is, pass "
+            "assume_psd=True."
+        )
+
+
+class Convex(NamedTuple):
+    """A Gram matrix fit to solve with, and the one that predicts, which is usually the same.
+
+    They differ where `gram` had to be made symmetric, or to have `delta` added to its diagonal.
+    """
+
+    gram: Gram
+    given: Gram
+    delta: float = 0.0
+
+
+def checked_formula(source: Gram, rows: Indices) -> Convex:
+    """A built-in kernel's matrix, checked on `rows`. Its values keep their error bounds."""
+    given = KeptGram(source)
+    _extremes(given.K)
+    delta = _needed_shift(_among(given.K, rows), rows, lambda: CANCELLED)
+    return Convex(
+        KeptGram(source, _shifted(given.K, delta), delta) if delta else given, given, delta
+    )
+
+
+def checked_matrix(matrix: Any, rows: Indices, assume_psd: bool) -> Convex:
+    """A matrix of the user's, checked on `rows`. Row i holds the values that predict for row i."""
+    K = given = _square(matrix)
+    largest, asymmetry = _extremes(K)
+    doubt = asymmetry
+    if asymmetry > 16 * ROUNDING * largest:
+        if asymmetry > 16 * _precision(K) * largest:
+            i, j = np.unravel_index(np.abs(K - K.T).argmax(), K.shape)
+            raise ValueError(
+                f"The Gram matrix is not symmetric: K[{i}, {j}] is {K[i, j]:.17g} but "
+                f"K[{j}, {i}] is {K[j, i]:.17g}. If that is noise, pass (K + K.T) / 2."
+            )
+        K, doubt = (K + K.T) / 2, 0.0
+    squares, delta = np.full(len(K), largest), 0.0
+    if not assume_psd:
+        weighted = _among(K, rows)
+        delta = _needed_shift(weighted, rows, lambda: _precision(given))
+        squares[rows] = _row_sizes(weighted)
+    gram = StoredGram(_shifted(K, delta), np.sqrt(squares + delta), doubt)
+    if K is given and not delta:
+        return Convex(gram, gram)
+    by_columns = given if K is given else np.ascontiguousarray(given.T)
+    return Convex(gram, StoredGram(by_columns, np.sqrt(squares + asymmetry), doubt), delta)
+
+
+def looks_semidefinite(gram: Gram, rows: Indices) -> bool:
+    """Whether a block is so, allowing for values that were printed to a few digits."""
+    return _is_semidefinite(gram.block(rows), PRINTED)
+
+
+def _among(K: Floats, rows: Indices) -> Floats:
+    return K if len(rows) == len(K) else K[np.ix_(rows, rows)]
+
+
+def _shifted(K: Floats, delta: float) -> Floats:
+    if delta:
+        K = K.copy()
+        K[np.diag_indices_from(K)] += delta
+    return K
+
+
+def _row_sizes(K: Floats) -> Floats:
+    return np.maximum(K.max(axis=1), -K.min(axis=1))
+
+
+def _is_semidefinite(K: Floats, precision: float) -> bool:
+    """Whether K is so on sum(c) = 0, but for errors of this size relative to each row's own."""
+    from scipy.linalg.lapack import dpotrf
+
+    sizes = _row_sizes(K)
+    origin = sizes.argmin()  # seen from one of its points, such a kernel is semidefinite everywhere
+    trial = K - K[origin]
+    trial -= trial[:, [origin]]
+    trial[np.diag_indices_from(K)] += 8 * math.sqrt(len(K)) * precision * sizes + 1e-300
+    return bool(dpotrf(trial.T, overwrite_a=True, clean=False)[1] == 0)
+
+
+def _needed_shift(K: Floats, rows: Indices, precision: Callable[[], float]) -> float:
+    """The least delta for which K + delta I is semidefinite to within plain rounding."""
+    if _is_semidefinite(K, ROUNDING):
+        return 0.0
+    least, witness = _least_eigenpair(K)
+    if not _is_semidefinite(K, precision()):
+        blamed = np.sort(rows[np.argsort(-np.abs(witness))[:2]]).tolist()
+        raise ValueError(
+            f"The Gram matrix is not positive semidefinite: its least eigenvalue on the feasible "
+            f"set is {least:.3g}, more than rounding explains (rows {blamed} count most). The dual "
+            "is not convex, so no answer could be certified. Choose another kernel, or clip or "
+            'shift the spectrum with qpsvm.repair_kernel(K, "clip") and pass that as a '
+            "precomputed kernel."
+        )
+    delta = max(-least, ROUNDING * float(_row_sizes(K).min()), TINY)
+    while not _is_semidefinite(_shifted(K, delta), ROUNDING):  # the eigenvalue was rounded too
+        delta *= 2
+    return delta
+
+
+def _doubly_centred(K: Floats) -> Floats:
+    centred = K - K.mean(axis=0)
+    centred -= centred.mean(axis=1)[:, None]
+    return centred
+
+
+def _least_eigenpair(K: Floats) -> tuple[float, Floats]:
+    from scipy.linalg import eigh
+
+    # Centring gives the constant vector the eigenvalue 0. Lift it, so that it is not the least.
+    centred = _doubly_centred(K)
+    centred += np.abs(centred).max()
+    values, vectors = eigh(centred, subset_by_index=(0, 0), overwrite_a=True, check_finite=False)
+    return float(values[0]), vectors[:, 0]
+
+
+def _precision(K: Floats) -> float:
+    """The relative error to expect in K: float32's, if its entries look rounded to that."""
+    with np.errstate(over="ignore"):
+        single = all((row == row.astype(np.float32)).all() for row in K)
+    whole = single and all((row == np.rint(row)).all() and abs(row).max() < 2**24 for row in K)
+    return SINGLE if single and not whole else CANCELLED
+
+
+def _square(matrix: Any) -> Floats:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"A precomputed kernel must be square, but its shape is {matrix.shape}. "
+            "If these are rows of data, name their kernel."
+        )
+    return dense(matrix)
+
+
+def _extremes(K: Floats) -> tuple[float, float]:
+    """The largest |K[i, j]| and the largest |K[i, j] - K[j, i]|, in one pass."""
+    K, band = read_only(np.ascontiguousarray(K)), 256
+    found = np.array(parallel_map(lambda top: _scan(K, top, top + band), range(0, len(K), band)))
+    largest, asymmetry = found.max(axis=0).view(np.float64).tolist()
+    if not largest < inputs.LARGEST_VALUE:
+        inputs.matrix(K, "The Gram matrix")  # raises, with the place
+    return largest, asymmetry
+
+
+@compiled
+def _scan(K: Floats, top: int, bottom: int) -> Any:
+    # Compared as integers, non-negative doubles keep their order, and NaN comes out on top.
+    largest = asymmetry = np.int64(0)
+    bottom = min(bottom, len(K))
+    mirror = np.empty((256, 264))
+    for left in range(top, len(K), 256):
+        width = min(256, len(K) - left)
+        for j in range(width):
+            source = K[left + j, top:bottom]
+            for i in range(len(source)):
+                mirror[j, i] = source[i]
+        for i in range(bottom - top):
+            row = K[top + i, left : left + width]
+            for j in range(width):
+                size = np.float64(abs(row[j]) + abs(mirror[j, i]) * 0.0).view(np.int64)
+                largest = max(largest, size)
+                asymmetry = max(asymmetry, np.float64(abs(row[j] - mirror[j, i])).view(np.int64))
+    return largest, asymmetry

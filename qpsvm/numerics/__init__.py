@@ -1,0 +1,1 @@
+"""Compiling, threads, the cost model, and arithmetic with known errors."""

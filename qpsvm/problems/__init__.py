@@ -1,0 +1,1 @@
+"""The general problem, the families that pose it, and what solvers say about it."""

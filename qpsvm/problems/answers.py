@@ -1,0 +1,92 @@
+"""What a solver is asked, and what it answers.
+
+A solver is a generator function of a problem and a `Request`. It yields an `Answer` whenever it
+thinks that it is done. The caller verifies it, and resumes the solver only if it falls short, so
+the code after a `yield` tightens and tries again. It returns when it can do no better.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats
+from qpsvm.numerics.compiled import clock
+from qpsvm.problems.status import Status
+
+
+class OptionError(ValueError):
+    """Raised by a backend for a bad option. Any other error becomes the status `failed`."""
+
+
+def check_option_names(options: Mapping[str, Any], known: Collection[str], solver: str) -> None:
+    try:
+        for name in options:
+            inputs.choice(name, known, f"{solver} option")
+    except ValueError as error:
+        raise OptionError(error) from None
+
+
+class Skipped(Exception):
+    """Raised by a backend that will not try a problem. The message says why, and what to use."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A solver's numbers in the user's coordinates, with one multiplier per input row.
+
+    `claim` is what the solver believes, and `solver_status` is its own word for that. With the
+    claim `infeasible`, alpha holds its ray. `b` may be None, to let the verifier choose the best.
+    """
+
+    alpha: Floats | None
+    b: float | None = None
+    w: Floats | None = None
+    iterations: int | None = None
+    claim: Status = Status.optimal
+    solver_status: str = "converged"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    build_seconds: float = 0.0  # of the time taken so far, what went into posing the problem
+
+
+@dataclass
+class Request:
+    """`deadline` is a reading of `clock`. With `every_iterate`, also yield unfinished answers."""
+
+    formulation: str = "kernel_dual"
+    tol: float = 1e-6
+    deadline: float = math.inf
+    start: Answer | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    factory_defaults: bool = False
+    memory_limit: float = 2.0**31  # bytes of matrices that a QP backend may build
+    every_iterate: bool = False
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - clock()
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.seconds_left <= 0
+
+
+_watcher: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watch_gap(watcher: Callable[[float], None]) -> Iterator[None]:
+    """Call `watcher` with the relative gap, or a solver's estimate of it, as work goes on."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def report_gap(relative_gap: float) -> None:
+    if watcher := _watcher.get():
+        watcher(relative_gap)

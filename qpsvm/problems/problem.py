@@ -1,0 +1,221 @@
+"""One two-class SVM, checked and ready for any formulation."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix, narrowed, read_only
+from qpsvm.common.caching import cached_property
+from qpsvm.kernels.centring import Centred, centred
+from qpsvm.kernels.convexity import (
+    CHECK_LIMIT,
+    Convex,
+    checked_formula,
+    checked_matrix,
+    refuse_past_limit,
+)
+from qpsvm.kernels.data_gram import gram_of
+from qpsvm.kernels.duplicates import first_equal_rows
+from qpsvm.kernels.formulas import Kernel, make_kernel
+from qpsvm.kernels.gram import Gram, KeptGram
+from qpsvm.kernels.points import points_of
+
+LINEAR_WIDTH = 2**27
+
+Convexity = Literal["known", "checked", "assumed"]
+
+
+class Problem(Frozen):
+    """Minimise 1/2 |w|^2 + sum_i C_i max(0, 1 - y_i f(x_i)), where f(x) = w.phi(x) + b.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or DataFrame of shape (n, d), or (n, n) for a precomputed kernel
+        It is never changed. It is not copied either, so leave it alone while the problem is in use.
+    y : array of shape (n,)
+        Any two labels. The larger is the positive class.
+    C : float
+        C_i is C x class weight x sample weight. `math.inf` is the hard margin.
+    kernel : "linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed" or a function
+        A function takes two matrices of rows and returns their matrix of kernel values.
+    gamma, degree, coef0
+        As in scikit-learn, except that `gamma="scale"` counts sample weights.
+    sample_weight : array of shape (n,), optional
+        A row of weight zero takes no part, but keeps its number.
+    class_weight : dict or "balanced", optional
+    assume_psd : bool
+        Skip the check of a kernel that is not known to be positive semidefinite.
+
+    Attributes
+    ----------
+    y : the signs, -1.0 and +1.0, of the labels `classes[0]` and `classes[1]`
+    upper : C_i for each row, the upper bound of its multiplier
+    rows : the numbers of the rows that have weight
+    convexity : why the dual is convex: "known", "checked" or "assumed"
+    delta : what was added to the diagonal of a rounded Gram matrix to make it so
+
+    A problem cannot be changed. `with_C` makes another.
+    """
+
+    X: Matrix
+    n: int
+    columns: tuple[Any, ...] | None
+    classes: NDArray[Any]
+    y: Floats
+    C: float
+    weights: Floats
+    upper: Floats
+    rows: Indices
+    kernel: Kernel
+    convexity: Convexity
+    _convex: Convex | None
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        C: float = 1.0,
+        kernel: Any = "linear",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        sample_weight: Any = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        *,
+        assume_psd: bool = False,
+        **unknown: Any,
+    ) -> None:
+        inputs.refuse_unknown(unknown, Problem)
+        precomputed = str(getattr(kernel, "name", kernel)) == "precomputed"
+        columns = tuple(X.columns) if hasattr(X, "columns") and not precomputed else None
+        X = inputs.matrix(X, check_values=not precomputed)  # `checked_matrix` reads it anyway
+        n = X.shape[0]
+        classes, signs = inputs.labels(y, n)
+        self._set(columns=columns, X=X, n=n, classes=classes, y=signs)
+        weights = counts = inputs.sample_weights(sample_weight, n)
+        if class_weight is not None:
+            side = (signs > 0).astype(np.intp)
+            totals = np.bincount(side, counts)
+            weights = counts * inputs.class_weights(class_weight, classes.tolist(), totals)[side]
+        self._set_bounds(C, weights)
+        kernel = make_kernel(
+            kernel, gamma, degree, coef0, X, None if sample_weight is None else counts
+        )
+        self._set(kernel=kernel, convexity="known", _convex=None)
+        if self.linear and X.shape[1] > LINEAR_WIDTH:
+            raise ValueError(
+                f"A linear model has a weight for each column, and is limited to {LINEAR_WIDTH:,}; "
+                f"X has {X.shape[1]:,}. Leave out the empty ones, or hash to fewer."
+            )
+        if kernel.name == "poly" and not self.gram.magnitudes.max() < inputs.LARGEST_VALUE:
+            raise ValueError(
+                f"The polynomial kernel overflows at row {self.gram.magnitudes.argmax()}. "
+                "Lower gamma or degree, or scale the data."
+            )
+        if not kernel.is_known_psd:
+            self._set(convexity="assumed" if assume_psd else "checked")
+            self._set(_convex=self._checked_gram(assume_psd))
+
+    def _set(self, **values: Any) -> None:
+        self.__setstate__(values)
+
+    def _set_bounds(self, C: float, weights: Floats) -> None:
+        C = inputs.positive(C, "C", infinite=True)
+        upper = np.where(weights > 0, C, 0.0) * weights
+        self._set(C=C, weights=weights.copy(), upper=upper, rows=np.flatnonzero(upper))
+        signs = self.y[self.rows] if len(self.rows) < self.n else self.y
+        for sign, label in zip((-1, 1), self.classes.tolist(), strict=True):
+            if not (signs == sign).any():
+                raise ValueError(
+                    f"Every row of class {label!r} has weight zero, which leaves at most one class."
+                )
+        if not (self.hard_margin or upper.max() < inputs.LARGEST_VALUE):
+            raise ValueError(
+                f"C times a row's weight must be below {inputs.LARGEST_VALUE:g}. "
+                "For the hard margin, pass C=math.inf."
+            )
+
+    def _checked_gram(self, assume_psd: bool) -> Convex | None:
+        name, rows = self.kernel.name, self.rows
+        if not assume_psd:
+            refuse_past_limit(len(rows) if name == "precomputed" else self.n)
+        if name == "precomputed":
+            return checked_matrix(self.X, rows, assume_psd)
+        if name == "callable" and self.n <= CHECK_LIMIT:
+            return checked_matrix(self.gram.block().T.copy(), rows, assume_psd)
+        return None if assume_psd else checked_formula(self.gram, rows)
+
+    def with_C(self, C: float, weights: Floats | None = None) -> "Problem":
+        """The same data and kernel at another C, sharing all that was worked out about them.
+
+        `weights` multiplies each row's weight: zeros hold rows out, as for cross-validation.
+        """
+        other = self._twin()
+        other._set_bounds(C, self.weights * inputs.sample_weights(weights, self.n))
+        return other
+
+    def with_gram_kept(self) -> "Problem":
+        """The same problem, holding its whole Gram matrix in memory."""
+        other, kept = self._twin(), KeptGram(self.gram)
+        other._set(_convex=Convex(kept, kept))
+        return other
+
+    def _twin(self) -> "Problem":
+        other = Problem.__new__(Problem)
+        vars(other).update(vars(self))
+        return other
+
+    @property
+    def hard_margin(self) -> bool:
+        return math.isinf(self.C)
+
+    @property
+    def linear(self) -> bool:
+        return self.kernel.name == "linear"
+
+    @cached_property
+    def centred(self) -> Centred:
+        """The data as a linear kernel should see it."""
+        return centred(self.X)
+
+    @property
+    def gram(self) -> Gram:
+        """The Gram matrix to solve with. A linear kernel's is that of `centred.X`."""
+        return self._convex.gram if self._convex else self._formula
+
+    @property
+    def given_gram(self) -> Gram:
+        """The Gram matrix that predicts. It is `gram`, unless that had to be repaired."""
+        return self._convex.given if self._convex else self._formula
+
+    @property
+    def delta(self) -> float:
+        return self._convex.delta if self._convex else 0.0
+
+    @cached_property
+    def _formula(self) -> Gram:
+        return gram_of(self.kernel, self.centred.compact if self.linear else self.X)
+
+    @cached_property
+    def first_equal(self) -> Indices:
+        """For each row, the first row known to have the same kernel values."""
+        if self.kernel.name in ("precomputed", "callable") or self.delta:
+            return read_only(np.arange(self.n))
+        return read_only(first_equal_rows(points_of(narrowed(self.X))))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is quick to work out again."""
+        derived = {"centred", "first_equal", "_formula"}
+        return {name: value for name, value in vars(self).items() if name not in derived}
+
+    def __repr__(self) -> str:
+        return f"Problem({self.n} x {self.X.shape[1]}, kernel={self.kernel.name!r}, C={self.C:g})"
+
+
+def expect_problem(problem: Any) -> None:
+    if not isinstance(problem, Problem):
+        raise ValueError(f"Expected a qpsvm.Problem(X, y, ...), not {type(problem).__name__}.")

@@ -1,0 +1,1 @@
+"""Solving for a few variables, whose Gram block is held in memory."""

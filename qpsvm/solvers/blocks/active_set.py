@@ -1,0 +1,159 @@
+"""An active-set method on a Gram block: Newton steps on the free rows, one row in or out at a time.
+
+It ends on the exact optimum, and ill conditioning, which stalls SMO, does not slow it.
+"""
+
+import math
+
+import numpy as np
+
+from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
+from qpsvm.numerics.compiled import compiled, internal, reordered
+
+WORK = 5e8  # operations in one call, so that Ctrl-C and the deadline are seen soon
+
+
+def pivot(
+    K: Floats, residual: Floats, c: Floats, lower: Floats, upper: Floats, goal: float
+) -> tuple[int, bool]:
+    """Improve c and `residual` in place. Return the steps taken, and whether it has finished."""
+    # Seen from the point `origin`, a kernel that is semidefinite on sum(c) = 0 is so everywhere.
+    diagonal = K.diagonal()[: len(c)]  # K may have spare rows and columns
+    origin = diagonal.argmin()
+    from_origin = K[origin, : len(c)]
+    distances = diagonal + diagonal[origin] - 2 * from_origin
+    sizes = np.abs(diagonal) + np.abs(distances)
+    sizes += sizes.max() * 1e-30 or 1.0
+    lift = max(distances.sum() / len(c), 1e-8 * sizes.min())
+    shift = from_origin - (diagonal[origin] + lift) / 2
+    ridge = 8 * ROUNDOFF * math.sqrt(len(c)) * (sizes + lift)  # outweighs the rounding in K
+    factor, free = np.empty((len(c), len(c))), np.empty(len(c), np.int64)
+    steps = _pivot(
+        K, shift, ridge, factor, free, *np.empty((2, len(c))), residual, c, lower, upper, goal
+    )
+    return abs(steps), steps >= 0
+
+
+@compiled
+def _pivot(
+    K: Floats,
+    shift: Floats,
+    ridge: Floats,
+    L: Floats,
+    free: Indices,
+    step: Floats,
+    scratch: Floats,
+    residual: Floats,
+    c: Floats,
+    lower: Floats,
+    upper: Floats,
+    goal: float,
+) -> int:
+    size, count, work, repeats = len(c), np.intp(0), 0.0, 0
+    for i in range(size):
+        if lower[i] < c[i] < upper[i]:
+            count = _admit(K, shift, ridge, L, free, count, i)
+    for steps in range(1, 50 * size):
+        work += count * (size + 4 * count)
+        if work > WORK:
+            return -steps
+        if count:
+            _newton_step(L, free, count, residual, step, scratch)
+            length, blocker = 1.0, np.intp(-1)
+            for k in range(count):
+                room = (upper[free[k]] if step[k] > 0 else lower[free[k]]) - c[free[k]]
+                if abs(room) < length * abs(step[k]):
+                    length, blocker = room / step[k], np.intp(k)
+            for k in range(count):
+                i, change = free[k], length * step[k]
+                if k == blocker:
+                    c[i] = upper[i] if step[k] > 0 else lower[i]
+                else:
+                    c[i] = min(max(c[i] + change, lower[i]), upper[i])
+                for j in range(size):
+                    residual[j] -= change * K[i, j]
+            if blocker >= 0:
+                count = _dismiss(L, free, count, blocker, step, scratch)
+                continue
+        b, spread = residual[free[0]] if count else 0.0, 0.0
+        for k in range(count):
+            spread = max(spread, abs(residual[free[k]] - b))
+        worst, violation = np.intp(-1), max(goal, 2 * spread) if count else -math.inf
+        for i in range(size):
+            wish = residual[i] - b if c[i] == lower[i] else b - residual[i]
+            if wish > violation and (c[i] == lower[i] or c[i] == upper[i]):
+                worst, violation = np.intp(i), wish
+        if worst >= 0:
+            count, repeats = _admit(K, shift, ridge, L, free, count, worst), 0
+        elif spread <= goal or repeats == 5:
+            return steps
+        else:  # the ridge damped the step, so repeat it
+            repeats += 1
+    return 50 * size
+
+
+@internal
+def _newton_step(
+    L: Floats, free: Indices, count: int, residual: Floats, step: Floats, ones: Floats
+) -> None:
+    """Solve L L' step = residual - b on the free rows, with the b for which step sums to zero."""
+    for k in range(count):
+        step[k], ones[k] = residual[free[k]] - residual[free[0]], 1.0
+    _forward(L, count, step)
+    _forward(L, count, ones)
+    across = square = 0.0
+    for k in range(count):
+        across, square = across + step[k] * ones[k], square + ones[k] * ones[k]
+    for k in range(count):
+        step[k] -= across / square * ones[k]
+    total, largest = 0.0, 0
+    for k in range(count - 1, -1, -1):
+        step[k] /= L[k, k]
+        for j in range(k):
+            step[j] -= step[k] * L[k, j]
+        total += step[k]
+        largest = k if k == count - 1 or abs(step[k]) > abs(step[largest]) else largest
+    step[largest] -= total
+
+
+@reordered
+def _forward(L: Floats, count: int, x: Floats) -> None:
+    for k in range(count):
+        total = 0.0
+        for j in range(k):
+            total += L[k, j] * x[j]
+        x[k] = (x[k] - total) / L[k, k]
+
+
+@internal
+def _admit(
+    K: Floats, shift: Floats, ridge: Floats, L: Floats, free: Indices, count: int, i: int
+) -> int:
+    """Append row i to the Cholesky factor."""
+    free[count], line = i, L[count]
+    for k in range(count + 1):
+        line[k] = K[i, free[k]] - shift[i] - shift[free[k]]
+    _forward(L, count, line)
+    left = line[count]
+    for k in range(count):
+        left -= line[k] * line[k]
+    line[count] = math.sqrt(abs(left) + ridge[i])
+    return count + 1
+
+
+@internal
+def _dismiss(
+    L: Floats, free: Indices, count: int, place: int, cosines: Floats, sines: Floats
+) -> int:
+    """Take a row out of the Cholesky factor, and rotate the rest back to a triangle."""
+    for k in range(place, count - 1):
+        free[k] = free[k + 1]
+        for j in range(place):
+            L[k, j] = L[k + 1, j]
+        carried = L[k + 1, place]
+        for j in range(place, k):
+            L[k, j] = cosines[j] * carried + sines[j] * L[k + 1, j + 1]
+            carried = cosines[j] * L[k + 1, j + 1] - sines[j] * carried
+        L[k, k] = math.hypot(carried, L[k + 1, k + 1])
+        cosines[k], sines[k] = carried / L[k, k], L[k + 1, k + 1] / L[k, k]
+    return count - 1

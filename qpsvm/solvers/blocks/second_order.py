@@ -1,0 +1,86 @@
+"""SMO with second-order selection (Fan, Chen and Lin 2005) on a Gram block held in memory."""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from qpsvm.common.arrays import Floats
+from qpsvm.numerics.compiled import compiled
+from qpsvm.solvers.blocks.step import take_step
+
+
+def ranked(value: float, index: int, mask: int) -> int:
+    """An integer that sorts as max(value, 0) does, with `index` in the low bits of `mask`.
+
+    An arg-max does not vectorise, but the max of these does. Compiled code only.
+    """
+    raise NotImplementedError
+
+
+@overload(ranked)
+def _ranked(value: Any, index: Any, mask: Any) -> Any:
+    real, whole = (getattr(np, f"{kind}{value.bitwidth}") for kind in ("float", "int"))
+
+    def implementation(value: Any, index: Any, mask: Any) -> Any:
+        return whole((real(value).view(whole) & whole(~mask)) | index)
+
+    return implementation
+
+
+@compiled
+def descend(
+    K: Floats, residual: Floats, c: Floats, lower: Floats, upper: Floats, goal: float, limit: int
+) -> int:
+    """Take steps until the violation is below `goal`, at most `limit`. Return their number.
+
+    c and `residual` change in place. K and `residual` have one type, float32 or float64.
+    """
+    size, real = len(c), K.dtype.type
+    mask, zero, barred = 1, real(0), real(np.inf)
+    while mask < size:
+        mask = 2 * mask + 1
+    diagonal, no_rise, no_fall = np.empty(size, real), np.empty(size, real), np.empty(size, real)
+    order = np.empty(size, np.int32)  # narrow indices keep the vectors full
+    i, largest = 0, zero
+    for k in range(size):
+        diagonal[k], order[k] = K[k, k], k
+        largest = max(largest, abs(K[k, k]))
+        no_rise[k] = zero if c[k] < upper[k] else barred
+        no_fall[k] = zero if c[k] > lower[k] else barred
+        if residual[k] - no_rise[k] > residual[i] - no_rise[i]:
+            i = k
+    noise = real(2.0**-21 if K.itemsize == 4 else 2.0**-50)
+    flat = real(
+        noise * noise * (largest if largest else 1)
+    )  # keeps steps between equal rows finite
+    for steps in range(limit):
+        # i has the largest residual among those that may rise. Its partner j gains the most.
+        top, own = residual[i] - no_rise[i], diagonal[i]
+        least_curvature = noise * abs(own) + flat
+        best = steepest = ranked(zero, 0, 0)
+        for k in range(size):
+            slope = top - residual[k] - no_fall[k]
+            curvature = own + diagonal[k] - K[i, k] - K[i, k]
+            curvature = curvature if curvature > least_curvature else least_curvature
+            best = max(best, ranked(slope * abs(slope) / curvature, order[k], mask))
+            steepest = max(steepest, ranked(slope, order[k], mask))
+        j, bottom = best & mask, residual[steepest & mask]
+        if steepest <= mask or top - bottom < goal or best <= mask:
+            return steps
+        curvature = max(own + diagonal[j] - K[i, j] - K[i, j], least_curvature)
+        amount = real(
+            take_step(c, lower, upper, i, j, np.float64(top - residual[j]), np.float64(curvature))
+        )
+        for k in (i, int(j)):
+            no_rise[k] = zero if c[k] < upper[k] else barred
+            no_fall[k] = zero if c[k] > lower[k] else barred
+        best = ranked(zero, j, mask)
+        for k in range(size):
+            residual[k] -= amount * (K[i, k] - K[j, k])
+            best = max(best, ranked(residual[k] - no_rise[k] - bottom, order[k], mask))
+        i = best & mask
+        for k in range(size if best <= mask else 0):  # the step took them all below `bottom`
+            if residual[k] - no_rise[k] > residual[i] - no_rise[i]:
+                i = k
+    return limit

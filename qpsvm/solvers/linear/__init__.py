@@ -1,0 +1,1 @@
+"""The solvers that keep w itself, for the linear kernel."""

@@ -1,0 +1,1 @@
+"""The built-in SMO, for any kernel and any number of rows."""
