@@ -38,6 +38,30 @@ def positive(value: Any, name: str, *, infinite: bool = False) -> float:
     return float(value)
 
 
+def within(value: Any, name: str, opening: str, low: float, high: float, closing: str) -> float:
+    """A number in an interval, whose ends are written "[" or "(", and "]" or ")"."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not (
+        low < number < high or (number, opening) == (low, "[") or (number, closing) == (high, "]")
+    ):
+        raise ValueError(
+            f"{name} must be a number in {opening}{low:g}, {high:g}{closing}, not {value!r}."
+        )
+    return number
+
+
+def targets(y: Any, length: int) -> Floats:
+    """A regression's y, in an array of its own."""
+    if y is None:
+        raise ValueError("A regression needs y, the targets.")
+    values = vector(y, length, "y").copy()
+    for row in np.flatnonzero(np.abs(values) >= LARGEST_VALUE)[:1]:
+        raise ValueError(
+            f"y has {values[row]:g} at row {row}, and must stay below {LARGEST_VALUE:g}."
+        )
+    return values
+
+
 def _doubles(values: Any, name: str) -> Floats:
     try:
         array = np.asarray(values)
@@ -143,7 +167,7 @@ def labels(y: Any, length: int) -> tuple[NDArray[Any], Floats]:
         found = list(dict.fromkeys(array.tolist()))
         raise ValueError(
             f"y has {len(found)} classes (among them {found[:5]}), but a Problem has exactly two. "
-            "Choose two, or use qpsvm.SVC."
+            'Choose two, or use qpsvm.SVC. For a regression, pass family="epsilon_svr".'
         )
     try:
         first_is_larger = bool(array[0] > other)

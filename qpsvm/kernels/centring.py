@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from scipy import sparse
 
-from qpsvm.common.arrays import Floats, Indices, Matrix, narrowed
+from qpsvm.common.arrays import Floats, Indices, Matrix, dense, narrowed
 from qpsvm.common.caching import cached_property
 from qpsvm.kernels.points import Points, compressed, points_of, sample_of, share_filled
 
@@ -57,6 +57,10 @@ class Centred:
     def points(self) -> Points:
         return points_of(self.compact)
 
+    @cached_property
+    def column_sizes(self) -> Floats:
+        return dense(abs(self.X).max(axis=0)).ravel()
+
     def to_centred(self, w: Floats, b: float) -> float:
         """The intercept here of the model w.x + b in the user's coordinates."""
         return self._add_offset(b, w[self.columns])
@@ -73,12 +77,14 @@ class Centred:
         return float(Fraction(b) + sum(Fraction(weight) * Fraction(at) for weight, at in pairs))
 
 
-def centred(X: Matrix) -> Centred:
+def centred(X: Matrix, may_move: bool = True) -> Centred:
     if (narrow := narrowed(X)) is not X:
         assert not isinstance(X, np.ndarray)
         used = np.unique(X.indices) if X.nnz else np.zeros(1, np.intp)
-        found = centred(narrow)
+        found = centred(narrow, may_move)
         return Centred(found.X, used[found.columns], found.origin, used, X.shape[1])
+    if not may_move:
+        return Centred(X, np.empty(0, np.intp), np.empty(0))
     sample = sample_of(X)
     if isinstance(sample, np.ndarray):
         candidates = np.arange(X.shape[1])

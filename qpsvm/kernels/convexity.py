@@ -1,4 +1,7 @@
-"""Is it a kernel? The dual is convex only if the Gram matrix is, on sum(alpha * y) = 0."""
+"""Is it a kernel? The dual is convex only if the Gram matrix is semidefinite.
+
+A `balanced` problem, whose multipliers sum to zero, needs that only of vectors that do so too.
+"""
 
 import math
 from collections.abc import Callable
@@ -53,8 +56,8 @@ def check_kernel(
         K = _square(X) if settled.name == "precomputed" else gram_of(settled, X).block()
     (largest, asymmetry), precision = _extremes(K), _precision(K)
     K = (K + K.T) / 2
-    least, vector = _least_eigenpair(K)
-    witness = None if _is_semidefinite(K, precision) else vector
+    least, vector = _least_eigenpair(K, True)
+    witness = None if is_semidefinite(K, precision, True) else vector
     return KernelCheck(asymmetry <= 16 * precision * largest, asymmetry, least, witness)
 
 
@@ -91,17 +94,17 @@ class Convex(NamedTuple):
     delta: float = 0.0
 
 
-def checked_formula(source: Gram, rows: Indices) -> Convex:
+def checked_formula(source: Gram, rows: Indices, balanced: bool) -> Convex:
     """A built-in kernel's matrix, checked on `rows`. Its values keep their error bounds."""
     given = KeptGram(source)
     _extremes(given.K)
-    delta = _needed_shift(_among(given.K, rows), rows, lambda: CANCELLED)
+    delta = _needed_shift(_among(given.K, rows), rows, balanced, lambda: CANCELLED)
     return Convex(
         KeptGram(source, _shifted(given.K, delta), delta) if delta else given, given, delta
     )
 
 
-def checked_matrix(matrix: Any, rows: Indices, assume_psd: bool) -> Convex:
+def checked_matrix(matrix: Any, rows: Indices, balanced: bool, assume_psd: bool) -> Convex:
     """A matrix of the user's, checked on `rows`. Row i holds the values that predict for row i."""
     K = given = _square(matrix)
     largest, asymmetry = _extremes(K)
@@ -117,7 +120,7 @@ def checked_matrix(matrix: Any, rows: Indices, assume_psd: bool) -> Convex:
     squares, delta = np.full(len(K), largest), 0.0
     if not assume_psd:
         weighted = _among(K, rows)
-        delta = _needed_shift(weighted, rows, lambda: _precision(given))
+        delta = _needed_shift(weighted, rows, balanced, lambda: _precision(given))
         squares[rows] = _row_sizes(weighted)
     gram = StoredGram(_shifted(K, delta), np.sqrt(squares + delta), doubt)
     if K is given and not delta:
@@ -126,9 +129,9 @@ def checked_matrix(matrix: Any, rows: Indices, assume_psd: bool) -> Convex:
     return Convex(gram, StoredGram(by_columns, np.sqrt(squares + asymmetry), doubt), delta)
 
 
-def looks_semidefinite(gram: Gram, rows: Indices) -> bool:
+def looks_semidefinite(gram: Gram, rows: Indices, balanced: bool) -> bool:
     """Whether a block is so, allowing for values that were printed to a few digits."""
-    return _is_semidefinite(gram.block(rows), PRINTED)
+    return is_semidefinite(gram.block(rows), PRINTED, balanced)
 
 
 def _among(K: Floats, rows: Indices) -> Floats:
@@ -146,24 +149,26 @@ def _row_sizes(K: Floats) -> Floats:
     return np.maximum(K.max(axis=1), -K.min(axis=1))
 
 
-def _is_semidefinite(K: Floats, precision: float) -> bool:
-    """Whether K is so on sum(c) = 0, but for errors of this size relative to each row's own."""
+def is_semidefinite(K: Floats, precision: float, balanced: bool) -> bool:
+    """Whether K is so, but for errors of this size relative to each row's own."""
     from scipy.linalg.lapack import dpotrf
 
-    sizes = _row_sizes(K)
-    origin = sizes.argmin()  # seen from one of its points, such a kernel is semidefinite everywhere
-    trial = K - K[origin]
-    trial -= trial[:, [origin]]
+    sizes, trial = _row_sizes(K), K.copy()
+    if balanced:  # seen from one of its points, such a kernel is semidefinite everywhere
+        trial -= K[origin := sizes.argmin()]
+        trial -= trial[:, [origin]]
     trial[np.diag_indices_from(K)] += 8 * math.sqrt(len(K)) * precision * sizes + 1e-300
     return bool(dpotrf(trial.T, overwrite_a=True, clean=False)[1] == 0)
 
 
-def _needed_shift(K: Floats, rows: Indices, precision: Callable[[], float]) -> float:
+def _needed_shift(
+    K: Floats, rows: Indices, balanced: bool, precision: Callable[[], float]
+) -> float:
     """The least delta for which K + delta I is semidefinite to within plain rounding."""
-    if _is_semidefinite(K, ROUNDING):
+    if is_semidefinite(K, ROUNDING, balanced):
         return 0.0
-    least, witness = _least_eigenpair(K)
-    if not _is_semidefinite(K, precision()):
+    least, witness = _least_eigenpair(K, balanced)
+    if not is_semidefinite(K, precision(), balanced):
         blamed = np.sort(rows[np.argsort(-np.abs(witness))[:2]]).tolist()
         raise ValueError(
             f"The Gram matrix is not positive semidefinite: its least eigenvalue on the feasible "
@@ -173,8 +178,8 @@ def _needed_shift(K: Floats, rows: Indices, precision: Callable[[], float]) -> f
             "precomputed kernel."
         )
     delta = max(-least, ROUNDING * float(_row_sizes(K).min()), TINY)
-    while not _is_semidefinite(_shifted(K, delta), ROUNDING):  # the eigenvalue was rounded too
-        delta *= 2
+    while not is_semidefinite(_shifted(K, delta), ROUNDING, balanced):
+        delta *= 2  # the eigenvalue was rounded too
     return delta
 
 
@@ -184,13 +189,14 @@ def _doubly_centred(K: Floats) -> Floats:
     return centred
 
 
-def _least_eigenpair(K: Floats) -> tuple[float, Floats]:
+def _least_eigenpair(K: Floats, balanced: bool) -> tuple[float, Floats]:
     from scipy.linalg import eigh
 
-    # Centring gives the constant vector the eigenvalue 0. Lift it, so that it is not the least.
-    centred = _doubly_centred(K)
-    centred += np.abs(centred).max()
-    values, vectors = eigh(centred, subset_by_index=(0, 0), overwrite_a=True, check_finite=False)
+    if balanced:
+        # Centring gives the constant vector the eigenvalue 0. Lift it, so that it is not the least.
+        K = _doubly_centred(K)
+        K += np.abs(K).max()
+    values, vectors = eigh(K, subset_by_index=(0, 0), overwrite_a=balanced, check_finite=False)
     return float(values[0]), vectors[:, 0]
 
 

@@ -24,6 +24,7 @@ from qpsvm.models.libsvm_file import read_liblinear, read_libsvm
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import pairs_of
 from qpsvm.models.scaling import Scaling
+from qpsvm.problems.terms import Terms
 
 FORMAT, VERSION = "qpsvm model", 1
 
@@ -189,8 +190,15 @@ def _certificates(
             **{name: float(arrays[f"certificates.{name}"][place]) for name in NUMBERS},
             **{name: arrays[f"certificates.{name}"][start:end] for name in ("rows", *PER_ROW)},
         }
+        y, C = stored.pop("y"), stored.pop("upper")
         certificates.append(
             PairCertificate(
+                scores=y * stored.pop("margins"),
+                terms=Terms(y, np.where(y < 0, -C, 0), np.where(y > 0, C, 0), y),
+                family="c_svc",
+                scale=stored["primal"],
+                epsilon=0.0,
+                zero_optimum=False,
                 **stored,
                 w=w[place] if isinstance(w, np.ndarray) else None,
                 convexity=str(record["convexity"]),

@@ -6,6 +6,7 @@ from qpsvm.common.arrays import Floats, Indices
 from qpsvm.numerics.compiled import compiled, internal
 
 RUN = 16  # terms added plainly before their sum is carried over without error
+SAFETY = 1.01  # on error bounds: covers terms of second order, and their own rounding
 
 
 @internal

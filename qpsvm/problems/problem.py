@@ -1,7 +1,7 @@
-"""One two-class SVM, checked and ready for any formulation."""
+"""One SVM, checked and ready for any formulation."""
 
-import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -23,6 +23,9 @@ from qpsvm.kernels.duplicates import first_equal_rows
 from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.kernels.gram import Gram, KeptGram
 from qpsvm.kernels.points import points_of
+from qpsvm.problems.families import FAMILIES
+from qpsvm.problems.families.family import Parameters
+from qpsvm.problems.terms import Terms
 
 LINEAR_WIDTH = 2**27
 
@@ -30,14 +33,15 @@ Convexity = Literal["known", "checked", "assumed"]
 
 
 class Problem(Frozen):
-    """Minimise 1/2 |w|^2 + sum_i C_i max(0, 1 - y_i f(x_i)), where f(x) = w.phi(x) + b.
+    """An SVM of any family. By default: minimise 1/2 |w|^2 + sum_i C_i max(0, 1 - y_i f(x_i)).
 
     Parameters
     ----------
     X : array, sparse matrix or DataFrame of shape (n, d), or (n, n) for a precomputed kernel
         It is never changed. It is not copied either, so leave it alone while the problem is in use.
     y : array of shape (n,)
-        Any two labels. The larger is the positive class.
+        Any two labels, of which the larger is the positive class. For a regression, its targets.
+        A one-class problem ignores it.
     C : float
         C_i is C x class weight x sample weight. `math.inf` is the hard margin.
     kernel : "linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed" or a function
@@ -47,13 +51,21 @@ class Problem(Frozen):
     sample_weight : array of shape (n,), optional
         A row of weight zero takes no part, but keeps its number.
     class_weight : dict or "balanced", optional
+    family : "c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr" or "quantile"
+    epsilon, nu, quantile : float
+        Each is read by the families that have it in their name. "one_class" reads nu.
+    squared : bool
+        Square the loss, in "c_svc" and "epsilon_svr".
+    intercept : "free", "penalised" or "none"
+        A penalised one adds (b / intercept_scaling)^2 / 2 to the objective, as in LIBLINEAR.
     assume_psd : bool
         Skip the check of a kernel that is not known to be positive semidefinite.
 
     Attributes
     ----------
-    y : the signs, -1.0 and +1.0, of the labels `classes[0]` and `classes[1]`
-    upper : C_i for each row, the upper bound of its multiplier
+    y : the signs, -1.0 and +1.0, of the labels `classes[0]` and `classes[1]`. Or the targets.
+    terms : the general problem that the family poses
+    upper : C_i for each row, the price of its loss
     rows : the numbers of the rows that have weight
     convexity : why the dual is convex: "known", "checked" or "assumed"
     delta : what was added to the diagonal of a rounded Gram matrix to make it so
@@ -64,12 +76,12 @@ class Problem(Frozen):
     X: Matrix
     n: int
     columns: tuple[Any, ...] | None
-    classes: NDArray[Any]
+    classes: NDArray[Any] | None
     y: Floats
-    C: float
+    family: str
+    parameters: Parameters
     weights: Floats
-    upper: Floats
-    rows: Indices
+    terms: Terms
     kernel: Kernel
     convexity: Convexity
     _convex: Convex | None
@@ -77,7 +89,7 @@ class Problem(Frozen):
     def __init__(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         C: float = 1.0,
         kernel: Any = "linear",
         gamma: float | str = "scale",
@@ -86,6 +98,13 @@ class Problem(Frozen):
         sample_weight: Any = None,
         class_weight: Mapping[Any, float] | str | None = None,
         *,
+        family: str = "c_svc",
+        epsilon: float = 0.1,
+        nu: float = 0.5,
+        quantile: float = 0.5,
+        squared: bool = False,
+        intercept: str = "free",
+        intercept_scaling: float = 1.0,
         assume_psd: bool = False,
         **unknown: Any,
     ) -> None:
@@ -94,14 +113,22 @@ class Problem(Frozen):
         columns = tuple(X.columns) if hasattr(X, "columns") and not precomputed else None
         X = inputs.matrix(X, check_values=not precomputed)  # `checked_matrix` reads it anyway
         n = X.shape[0]
-        classes, signs = inputs.labels(y, n)
-        self._set(columns=columns, X=X, n=n, classes=classes, y=signs)
+        task = FAMILIES[inputs.choice(family, FAMILIES, "family")].task
+        if task == "classification":
+            classes, y = inputs.labels(y, n)
+        else:
+            classes, y = None, inputs.targets(y, n) if task == "regression" else np.ones(n)
+        self._set(columns=columns, X=X, n=n, classes=classes, y=y, family=family)
         weights = counts = inputs.sample_weights(sample_weight, n)
         if class_weight is not None:
-            side = (signs > 0).astype(np.intp)
+            if classes is None:
+                raise ValueError(f"The {family} family has no classes for class_weight to weigh.")
+            side = (y > 0).astype(np.intp)
             totals = np.bincount(side, counts)
             weights = counts * inputs.class_weights(class_weight, classes.tolist(), totals)[side]
-        self._set_bounds(C, weights)
+        self._pose(
+            Parameters(C, epsilon, nu, quantile, squared, intercept, intercept_scaling), weights
+        )
         kernel = make_kernel(
             kernel, gamma, degree, coef0, X, None if sample_weight is None else counts
         )
@@ -123,31 +150,39 @@ class Problem(Frozen):
     def _set(self, **values: Any) -> None:
         self.__setstate__(values)
 
-    def _set_bounds(self, C: float, weights: Floats) -> None:
-        C = inputs.positive(C, "C", infinite=True)
-        upper = np.where(weights > 0, C, 0.0) * weights
-        self._set(C=C, weights=weights.copy(), upper=upper, rows=np.flatnonzero(upper))
-        signs = self.y[self.rows] if len(self.rows) < self.n else self.y
-        for sign, label in zip((-1, 1), self.classes.tolist(), strict=True):
-            if not (signs == sign).any():
+    def _pose(self, given: Parameters, weights: Floats) -> None:
+        family = FAMILIES[self.family]
+        if given.squared and "squared" not in family.parameters:
+            raise ValueError(f"The {family.name} family has no squared loss.")
+        if given.intercept != "free" and "intercept" not in family.parameters:
+            raise ValueError(f"The {family.name} family needs a free intercept.")
+        self._set(parameters=given, weights=weights.copy())
+        self._refuse_weightless(weights)
+        self._set(terms=family.pose(self.y, self.weights, given))
+        self._refuse_weightless(self.terms.prices)  # they may have underflowed
+
+    def _refuse_weightless(self, weights: Floats) -> None:
+        if weights.all():
+            return
+        if self.classes is None and not weights.any():
+            raise ValueError("Every row has weight zero.")
+        for sign, label in zip(
+            (-1, 1), [] if self.classes is None else self.classes.tolist(), strict=False
+        ):
+            if not weights[self.y == sign].any():
                 raise ValueError(
                     f"Every row of class {label!r} has weight zero, which leaves at most one class."
                 )
-        if not (self.hard_margin or upper.max() < inputs.LARGEST_VALUE):
-            raise ValueError(
-                f"C times a row's weight must be below {inputs.LARGEST_VALUE:g}. "
-                "For the hard margin, pass C=math.inf."
-            )
 
     def _checked_gram(self, assume_psd: bool) -> Convex | None:
-        name, rows = self.kernel.name, self.rows
+        name, rows, balanced = self.kernel.name, self.rows.copy(), self.terms.balanced
         if not assume_psd:
             refuse_past_limit(len(rows) if name == "precomputed" else self.n)
         if name == "precomputed":
-            return checked_matrix(self.X, rows, assume_psd)
+            return checked_matrix(self.X, rows, balanced, assume_psd)
         if name == "callable" and self.n <= CHECK_LIMIT:
-            return checked_matrix(self.gram.block().T.copy(), rows, assume_psd)
-        return None if assume_psd else checked_formula(self.gram, rows)
+            return checked_matrix(self.gram.block().T.copy(), rows, balanced, assume_psd)
+        return None if assume_psd else checked_formula(self.gram, rows, balanced)
 
     def with_C(self, C: float, weights: Floats | None = None) -> "Problem":
         """The same data and kernel at another C, sharing all that was worked out about them.
@@ -155,7 +190,8 @@ class Problem(Frozen):
         `weights` multiplies each row's weight: zeros hold rows out, as for cross-validation.
         """
         other = self._twin()
-        other._set_bounds(C, self.weights * inputs.sample_weights(weights, self.n))
+        weights = self.weights * inputs.sample_weights(weights, self.n)
+        other._pose(replace(self.parameters, C=C), weights)
         return other
 
     def with_gram_kept(self) -> "Problem":
@@ -170,8 +206,20 @@ class Problem(Frozen):
         return other
 
     @property
+    def C(self) -> float:
+        return self.parameters.C
+
+    @property
+    def upper(self) -> Floats:
+        return self.terms.prices
+
+    @property
+    def rows(self) -> Indices:
+        return self.terms.rows
+
+    @property
     def hard_margin(self) -> bool:
-        return math.isinf(self.C)
+        return self.terms.hard
 
     @property
     def linear(self) -> bool:
@@ -180,7 +228,7 @@ class Problem(Frozen):
     @cached_property
     def centred(self) -> Centred:
         """The data as a linear kernel should see it."""
-        return centred(self.X)
+        return centred(self.X, may_move=self.terms.balanced)
 
     @property
     def gram(self) -> Gram:
@@ -207,13 +255,25 @@ class Problem(Frozen):
             return read_only(np.arange(self.n))
         return read_only(first_equal_rows(points_of(narrowed(self.X))))
 
+    def opposite_twins(self) -> Indices | None:
+        """Two equal rows with opposite signs, which no kernel separates."""
+        sides = [self.rows[self.terms.signs[self.rows] == sign] for sign in (1, -1)]
+        _, i, j = np.intersect1d(*(self.first_equal[rows] for rows in sides), return_indices=True)
+        return np.sort([sides[0][i[0]], sides[1][j[0]]]) if len(i) else None
+
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is quick to work out again."""
         derived = {"centred", "first_equal", "_formula"}
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __repr__(self) -> str:
-        return f"Problem({self.n} x {self.X.shape[1]}, kernel={self.kernel.name!r}, C={self.C:g})"
+        given, usual = vars(self.parameters), {"squared": False, "intercept": "free"}
+        shown = {"kernel": self.kernel.name} | (
+            {} if self.family == "c_svc" else {"family": self.family}
+        )
+        shown |= {n: given[n] for n in FAMILIES[self.family].parameters if given[n] != usual.get(n)}
+        words = (f"{n}={v:g}" if isinstance(v, float) else f"{n}={v!r}" for n, v in shown.items())
+        return f"Problem({self.n} x {self.X.shape[1]}, {', '.join(words)})"
 
 
 def expect_problem(problem: Any) -> None:

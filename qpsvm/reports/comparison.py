@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qpsvm.common import inputs
@@ -121,7 +122,7 @@ def _figures(
 def _worst_rows(solution: Solution, data: Dataset | None) -> dict[str, Any]:
     assert solution.certificate is not None
     rows = solution.certificate.worst_rows().reset_index()
-    labels = solution.problem.classes[(rows["y"] > 0).astype(int)].tolist()
+    labels = np.asarray(solution.problem.classes)[(rows["y"] > 0).astype(int)].tolist()
     if data and data.y is not None:
         rows["row"], labels = data.rows[rows["row"]], data.schema.spell(data.y[rows["row"]])
     return {

@@ -49,7 +49,7 @@ def plot_boundary(
     ax.contour(x1, x2, f, [0], colors=INK, linewidths=1.6, zorder=4)
 
     handles, labels = _scatter_classes(
-        ax, _model_of(solution), problem.classes.tolist(), X[:, 0], X[:, 1]
+        ax, _model_of(solution), np.asarray(problem.classes).tolist(), X[:, 0], X[:, 1]
     )
     fade = float(np.clip(150 / max(1, len(kinds)), 0.1, 1))  # a crowd of rings would be a blot
     for kind, (label, marker) in SUPPORT_MARKS.items():
@@ -72,7 +72,7 @@ def plot_kkt(answer: Solution | Certificate, ax: Axes | None = None) -> Axes:
     if isinstance(answer, Certificate):
         certificate, classes = answer, getattr(answer, "classes", (-1, 1))
     else:
-        certificate, classes = _model_of(answer), answer.problem.classes.tolist()
+        certificate, classes = _model_of(answer), np.asarray(answer.problem.classes).tolist()
     upper = certificate.upper
     rows, hard = np.flatnonzero(upper), np.isinf(upper).any()
     ax = axes(ax)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix
 from qpsvm.kernels import expansion
 from qpsvm.kernels.centring import shifted
+from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 from qpsvm.verifier.certificate import Certificate
@@ -90,17 +91,21 @@ class Solution(Frozen):
                 f"X must have the training data's columns, in order: {list(problem.columns)}."
             )
         X = expansion.new_rows(X, problem.X.shape[1], problem.kernel)
+        c, centred = self.alpha * problem.terms.signs, problem.centred
         if w is not None:
-            centred = problem.centred
-            return shifted(X, centred.columns, centred.origin) @ w + centred.to_centred(w, self.b)
-        c = self.alpha * problem.y
-        if self.vectors is None:
-            return X @ c + self.b
-        return expansion.kernel_sums(problem.kernel, self.vectors, c[c != 0], X) + self.b
+            f = shifted(X, centred.columns, centred.origin) @ w + centred.to_centred(w, self.b)
+        elif self.vectors is None:
+            f = X @ c + self.b
+        else:
+            f = expansion.kernel_sums(problem.kernel, self.vectors, c[c != 0], X) + self.b
+        return f / self._model.divisor
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row, as the problem's y spelled it."""
-        return self.problem.classes[(self.decision_function(X) > 0).astype(np.intp)]
+        """Each row's label as y spelled it, or its value, or -1 for an outlier and else +1."""
+        f, classes = self.decision_function(X), self.problem.classes
+        if classes is not None:
+            return classes[(f > 0).astype(np.intp)]
+        return f if FAMILIES[self.problem.family].task == "regression" else np.where(f < 0, -1, 1)
 
     def __repr__(self) -> str:
         return f"Solution({self.status}, {self.formulation} by {self.backend}: {self.message})"

@@ -2,6 +2,7 @@
 
 import math
 
+from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 from qpsvm.verifier.certificate import Certificate
@@ -29,10 +30,12 @@ def judge(
         )
     if certificate.optimal:
         shift = f" The bounds also hold for K + {problem.delta:.3g} I." if problem.delta else ""
-        return (
-            Status.optimal,
-            f"Verified to a relative gap of {certificate.relative_gap:.1e}.{shift}",
-        )
+        message = f"Verified to a relative gap of {certificate.relative_gap:.1e}.{shift}"
+        if reason := certificate.constant_because:
+            if FAMILIES[problem.family].needs_direction:
+                raise ValueError(reason)
+            message += f" The model is constant, or nearly so. {reason}"
+        return Status.optimal, message
     reached = f"at a relative gap of {certificate.relative_gap:.1e}"
     if claim in RESUME:
         return claim, RESUME[claim].format(reached)

@@ -8,12 +8,12 @@ import numpy as np
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.duplicates import MERGE_FROM
+from qpsvm.kernels.row_sums import combine_rows
 from qpsvm.numerics.compiled import compiled
 from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
+from qpsvm.problems.feasibility import make_feasible
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
-from qpsvm.problems.sums import combine_rows
-from qpsvm.verifier.multipliers import make_feasible
 
 SMALL = 500  # rows up to which a problem is solved to the last digit, whatever the tolerance
 
@@ -86,7 +86,11 @@ def carry_over(answer: Answer | None, before: Problem, problem: Problem) -> Answ
         if growth < 1 or 2 * alpha[bound].sum() > alpha.sum():
             alpha = np.where(bound, problem.upper * (alpha > 0), alpha * growth)
     same_features = problem.linear and before.X.shape == problem.X.shape
-    return Answer(make_feasible(problem, alpha), answer.b, answer.w if same_features else None)
+    return Answer(
+        np.abs(make_feasible(problem.terms, alpha * problem.y)),
+        answer.b,
+        answer.w if same_features else None,
+    )
 
 
 def cache_size(request: Request) -> float:

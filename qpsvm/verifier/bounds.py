@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from qpsvm.common import inputs
-from qpsvm.common.arrays import ROUNDOFF, TINY, Floats
+from qpsvm.common.arrays import ROUNDOFF, Floats
 from qpsvm.kernels.convexity import looks_semidefinite
-from qpsvm.numerics.summation import accurate_sum
+from qpsvm.problems.feasibility import infeasibility, make_feasible
 from qpsvm.problems.problem import Problem, expect_problem
 from qpsvm.problems.sums import can_extend
-from qpsvm.verifier.certificate import Certificate, row_gaps
-from qpsvm.verifier.directions import Direction, Square, combination, expansion, explicit, imbalance
+from qpsvm.verifier.certificate import Certificate
+from qpsvm.verifier.directions import Direction, Square, combination, expansion, explicit
+from qpsvm.verifier.fitting import guesses
 from qpsvm.verifier.hulls import find_hull_point
-from qpsvm.verifier.intercept import best_intercepts
-from qpsvm.verifier.multipliers import fit_multipliers, infeasibility, make_feasible
+from qpsvm.verifier.objectives import Offsets, lower_bound, upper_bound
+from qpsvm.verifier.offsets import best_offsets, with_boundary_inside
+from qpsvm.verifier.zero import zero_scale
 
-LAST_STEPS = 8 * ROUNDOFF  # covers the few operations that put a bound together
 SUSPECTS = 128  # rows on which an assumption of convexity is put to the test
 
 
@@ -30,7 +31,8 @@ def verify(
     Parameters
     ----------
     alpha : array of shape (n,), optional
-        The multipliers, not multiplied by y. If absent, they are fitted to (w, b).
+        The multipliers, not multiplied by y. A regression's have signs of their own. If absent,
+        they are fitted to (w, b).
     b : float, optional
         The intercept in f(x) = w.phi(x) + b. If absent, the best one is taken.
     w : array of shape (d,), optional
@@ -49,6 +51,8 @@ def checked_numbers(
         raise ValueError("A certificate needs alpha, or w and b, or all three.")
     if w is not None and not problem.linear:
         raise ValueError(f"w is for the linear kernel only. For {problem.kernel.name}, pass alpha.")
+    if problem.terms.looseness == 0 and b is not None and np.any(b):
+        raise ValueError(f"This problem has no intercept, so b must be 0 or None, not {b!r}.")
     return (
         None if alpha is None else inputs.vector(alpha, problem.n, "alpha"),
         None if b is None else float(inputs.vector(b, 1, "b", "position")[0]),
@@ -68,10 +72,8 @@ def certify(
 ) -> Certificate:
     """`verify` for finite arrays. With `repair_model`, the model is that of the feasible alpha."""
     with np.errstate(all="ignore"):  # wild numbers give infinite bounds, which are still true
-        if alpha is None:
-            alpha = _multipliers_for(problem, b, w)
-        # Off y'alpha = 0, a kernel that is semidefinite only there gives no norm and no model.
-        numbers = alpha, b, w, tol, repair_model or problem.convexity != "known"
+        c = _multipliers_for(problem, b, w) if alpha is None else alpha * problem.terms.signs
+        numbers = c, b, w, tol, repair_model
         found = _certify(problem, *numbers, extended=False)
         if _blurred_by_rounding(found) and can_extend(problem, found.alpha):
             found = _certify(problem, *numbers, extended=True)
@@ -81,120 +83,125 @@ def certify(
 
 
 def _multipliers_for(problem: Problem, b: float | None, w: Floats | None) -> Floats:
+    """The best of some guesses, each also tried at the peak of the dual along its ray."""
     assert w is not None
-    model = explicit(problem, w)
-    intercept = _intercepts(problem, model, b, w)[1]
-    return fit_multipliers(problem, w, problem.y * (model.scores.values + intercept))
+    terms, model, best = problem.terms, explicit(problem, w), np.zeros(problem.n)
+    offsets = _offsets(problem, model, b, w, best)[1]
+    excess = terms.excesses(model.scores.values + offsets.b, offsets.epsilon)
+    unit = terms.spread or max(abs(offsets.b), abs(offsets.epsilon))
+    tried = [make_feasible(terms, best), *guesses(problem, w, offsets.b, excess, unit)]
+
+    def dual(c: Floats) -> float:
+        return lower_bound(terms, c, combination(problem, c)[1]).value
+
+    for c in [] if terms.homogeneous else tried[1:]:
+        whole, half = dual(c), dual(c / 2)  # the dual is a parabola through 0
+        if whole < 2 * half:
+            tried.append(c * np.clip((4 * half - whole) / (8 * half - 4 * whole), 0, 1))
+    return max(tried, key=dual)
 
 
 def _blurred_by_rounding(found: Certificate) -> bool:
-    """Whether a smaller allowance could make the numbers optimal."""
-    wanted = found.tol * found.primal
+    """Whether a smaller allowance could make the numbers optimal, or tell the optimum from 0."""
+    wanted = found.tol * found.scale
     hopeful = found.gap - 2 * found.rounding < 1e3 * wanted
-    return not found.optimal and hopeful and found.rounding > wanted / 8
+    unresolved = found.zero_optimum and found.terms.homogeneous and found.w_norm > 0
+    return unresolved or (not found.optimal and hopeful and found.rounding > wanted / 8)
 
 
 def _certify(
     problem: Problem,
-    alpha: Floats,
+    c: Floats,
     b: float | None,
     w: Floats | None,
     tol: float,
     repair_model: bool,
     extended: bool,
 ) -> Certificate:
-    y, feasible = problem.y, make_feasible(problem, alpha)
-    unchanged = np.array_equal(feasible, alpha)
+    terms, feasible = problem.terms, make_feasible(problem.terms, c)
+    unchanged, v, distance = np.array_equal(feasible, c), None, 0.0
     if problem.linear:
         centred, (v, v_square) = problem.centred, combination(problem, feasible)
-        v_given = v if unchanged else combination(problem, alpha)[0]
-        w = centred.outer(v if repair_model else v_given) if w is None else w
+        v_given = v if unchanged else combination(problem, c)[0]
+        w = centred.outer((v if repair_model else v_given).values) if w is None else w
         model = given = explicit(problem, w)
-        distance = math.sqrt(
-            np.square(np.append(centred.inner(w) - v_given, centred.unseen(w))).sum()
-        )
+        distance = np.square(np.append(centred.inner(w) - v_given.values, centred.unseen(w))).sum()
     else:
         repaired = expansion(problem, feasible, extended, problem.given_gram)
-        given = repaired if unchanged else expansion(problem, alpha, extended, problem.given_gram)
-        model, v_square, distance = repaired if repair_model else given, repaired.square, 0.0
+        given = repaired if unchanged else expansion(problem, c, extended, problem.given_gram)
+        # Off sum(c) = 0, a kernel that is semidefinite only there gives no norm and no model.
+        model = repaired if repair_model or problem.convexity != "known" else given
+        v_square = repaired.square
+    convex = model
+    if problem.gram is not problem.given_gram:
+        convex = expansion(problem, feasible, extended, problem.gram)
+        v_square = convex.square
+    lower, at_zero = (
+        lower_bound(terms, feasible, v_square),
+        zero_scale(problem, feasible, v, v_square),
+    )
 
-    b, intercept = _intercepts(problem, model, b, w)
-    margins = y * (model.scores.values + intercept)
-    upper = _upper_bound(problem, model, intercept)
+    b, offsets = _offsets(problem, model, b, w, feasible)
+    upper = upper_bound(terms, model, offsets)
+    if repair_model and terms.total and (at_zero or upper.value - lower.value < -tol * lower.value):
+        if at_zero and w is not None:  # what is left of w is noise, and would flag rows at random
+            model = given = explicit(problem, w := np.zeros(len(w)))
+            b = 0.0
+        b = with_boundary_inside(terms, model.scores, feasible * (not at_zero), b, tol / 1000)
+        upper = upper_bound(terms, model, offsets := offsets._replace(b=b))
     if problem.gram is not problem.given_gram:
         # The optimum is that of the repaired matrix, and `primal` must also cover what predicts.
-        convex = expansion(problem, feasible, extended, problem.gram)
-        upper = max(upper, _upper_bound(problem, convex, intercept))
-        v_square = convex.square
-    (primal, primal_allowance), (dual, dual_allowance) = upper, _lower_bound(feasible, y, v_square)
-    refuted = problem.convexity == "assumed" and _refutes(problem, feasible, v_square)
+        upper = max(upper, upper_bound(terms, convex, offsets))
 
-    given_margins = margins if given is model else y * (given.scores.values + intercept)
-    violation = 1 - given_margins[problem.rows].min() if problem.hard_margin else 0.0
-    scale = primal if primal < math.inf else float(np.abs(alpha).sum()) or 1.0
+    scale = at_zero or max(abs(upper.value), abs(lower.value))
+    size = scale if 0 < scale < math.inf else float(np.abs(c).sum()) or 1.0
+    f, epsilon = given.scores.values + offsets.b, offsets.epsilon
+    if 0 < terms.looseness < math.inf:
+        distance += (b - terms.looseness * c.sum()) ** 2 / terms.looseness
+    unspent = 0.0 if terms.budget is None else abs(epsilon * (terms.budget - np.abs(c).sum()))
+    refuted = problem.convexity == "assumed" and _refutes(problem, feasible, v_square)
     return Certificate(
-        primal=math.nan if refuted else primal,
-        dual=math.nan if refuted else dual,
+        primal=math.nan if refuted else upper.value,
+        dual=math.nan if refuted else lower.value,
+        scale=math.nan if refuted else scale,
         tol=tol,
-        stationarity=distance / math.sqrt(2 * scale),
-        primal_feasibility=float(np.maximum(0, violation)),
-        dual_feasibility=infeasibility(problem, alpha),
-        complementarity=float(row_gaps(alpha, given_margins, problem.upper).sum()) / scale,
-        rounding=primal_allowance + dual_allowance,
+        stationarity=math.sqrt(distance / (2 * size)),
+        primal_feasibility=float(terms.excesses(f, 0).max(initial=0)) if terms.hard else 0.0,
+        dual_feasibility=infeasibility(terms, c),
+        complementarity=float(terms.row_gaps(c, f, epsilon).sum() + unspent) / size,
+        rounding=upper.allowance + lower.allowance,
         convexity="refuted" if refuted else problem.convexity,
         delta=problem.delta,
         b=b,
+        epsilon=epsilon,
         w_norm=math.sqrt(max(model.square.value, 0)),
         w=w,
-        alpha=feasible,
-        margins=margins,
-        y=y,
-        upper=problem.upper,
+        alpha=feasible * terms.signs + 0.0,  # adding clears -0.0
+        scores=f if given is model else model.scores.values + offsets.b,
+        terms=terms,
+        family=problem.family,
+        zero_optimum=bool(at_zero) and not refuted,
     )
 
 
-def _refutes(problem: Problem, alpha: Floats, v_square: Square) -> bool:
+def _refutes(problem: Problem, c: Floats, v_square: Square) -> bool:
     """Whether |v|^2, or the kernel among the heaviest rows, shows it not to be semidefinite."""
-    heaviest = np.argsort(-alpha, kind="stable")[: min(SUSPECTS, np.count_nonzero(alpha))]
+    heaviest = np.argsort(-np.abs(c), kind="stable")[: min(SUSPECTS, np.count_nonzero(c))]
     return v_square.value < -v_square.error or (
-        len(heaviest) > 1 and not looks_semidefinite(problem.gram, heaviest)
+        len(heaviest) > 1 and not looks_semidefinite(problem.gram, heaviest, problem.terms.balanced)
     )
 
 
-def _upper_bound(problem: Problem, model: Direction, intercept: float) -> tuple[float, float]:
-    """The objective of the model at its worst within rounding, and how much of it is allowance."""
-    margins, w_square = problem.y * (model.scores.values + intercept), model.square
-    errors = model.scores.errors + 2 * ROUNDOFF * (np.abs(margins) + abs(intercept)) + TINY
-
-    def objective(square: float, margins: Floats) -> float:
-        if problem.hard_margin:  # dividing the model by its least margin makes it feasible
-            least = margins[problem.rows].min()
-            return float(square / least / least / 2) if least > 0 else math.inf
-        return float(square / 2 + accurate_sum(problem.upper * np.maximum(0, 1 - margins)))
-
-    bound = objective(max(w_square.value + w_square.error, 0) + TINY, margins - errors) * (
-        1 + LAST_STEPS
-    )
-    if not 0 < bound < math.inf:
-        return math.inf, 0.0
-    return bound, bound - objective(w_square.value, margins)
-
-
-def _lower_bound(alpha: Floats, y: Floats, v_square: Square) -> tuple[float, float]:
-    """The dual objective sum(alpha) - |v|^2 / 2 at its worst, and how much of it is allowance."""
-    total, (square, error) = accurate_sum(alpha), v_square
-    allowance = error / 2 + imbalance(alpha * y) + LAST_STEPS * (total + abs(square)) + TINY
-    bound = total - square / 2 - allowance
-    return (bound, allowance) if math.isfinite(bound) else (-math.inf, 0.0)
-
-
-def _intercepts(
-    problem: Problem, model: Direction, b: float | None, w: Floats | None
-) -> tuple[float, float]:
-    """The intercept in the user's coordinates, and in those of the model's scores."""
-    if b is None:  # aim just past the margin, where rounding costs nothing however large C is
-        values, errors = model.scores
-        kinks = problem.y * (1 + 2 * errors + 16 * ROUNDOFF * (1 + np.abs(values))) - values
-        middle = sum(best_intercepts(kinks, problem.y, problem.upper)) / 2
-        b = middle if w is None else problem.centred.to_user(w, middle)
-    return b, b if w is None else problem.centred.to_centred(w, b)
+def _offsets(
+    problem: Problem, model: Direction, b: float | None, w: Floats | None, c: Floats
+) -> tuple[float, Offsets]:
+    """The intercept in the user's coordinates, and the offsets in those of the model's scores."""
+    terms = problem.terms
+    b = 0.0 if terms.looseness == 0 else b
+    if w is None or len(problem.centred.columns) == 0:
+        b, epsilon = best_offsets(terms, model.scores, b, c)
+        return b, Offsets(b, 0.0, epsilon)
+    if b is None:
+        b = problem.centred.to_user(w, best_offsets(terms, model.scores, None, c)[0])
+    moved, epsilon = best_offsets(terms, model.scores, problem.centred.to_centred(w, b), c)
+    return b, Offsets(moved, ROUNDOFF * abs(moved), epsilon)

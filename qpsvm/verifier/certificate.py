@@ -9,12 +9,14 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats, Frozen, Indices, read_only
 from qpsvm.common.caching import cached_property
-from qpsvm.verifier.intercept import best_intercepts
+from qpsvm.problems.families import FAMILIES
+from qpsvm.problems.terms import Terms
+from qpsvm.verifier.offsets import best_intercepts
 
 if TYPE_CHECKING:
     import pandas as pd
 
-KINDS = ("outside", "on", "inside", "misclassified")
+FLAT = 1e-3  # a model is nearly constant if it varies by this share of what it has to fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +30,16 @@ class HullPoint(Frozen):
     rows: Indices
     weights: Floats
     point: Floats | None  # None where it lies in a kernel's feature space
+    through_origin: bool = False  # without an intercept, sum_i weight_i y_i x_i = 0 is enough
     margin_bound = 0.0  # no separator has a wider margin
 
     def __str__(self) -> str:
         shown = ", ".join(map(str, self.rows[:12])) + (", ..." if len(self.rows) > 12 else "")
+        if self.through_origin:
+            return (
+                f"No plane through the origin separates the classes: rows {shown}, times their "
+                "signs, average to zero. Use a finite C, or an intercept."
+            )
         return (
             f"The classes are not separable: rows {shown} form a point in both convex hulls. "
             "Use a finite C."
@@ -43,13 +51,14 @@ class Certificate(Frozen):
     """Bounds on the optimum, `dual <= optimum <= primal`, that allow for rounding.
 
     The four KKT residuals are those of the numbers as given, and are free of the data's units.
-    `alpha` is the feasible vector behind `dual`. `b`, `w` and `margins` describe the model behind
-    `primal`. `hull` is set when the numbers prove a hard margin infeasible. Where they refute
-    `assume_psd`, `convexity` is "refuted" and both bounds are NaN.
+    `alpha` is the feasible vector behind `dual`. `b`, `w`, `epsilon` and `scores` describe the
+    model behind `primal`. `hull` is set when the numbers prove a hard margin infeasible. Where they
+    refute `assume_psd`, `convexity` is "refuted" and both bounds are NaN.
     """
 
     primal: float
     dual: float
+    scale: float  # what the gap is relative to: the larger bound in size, unless `zero_optimum`
     tol: float
     stationarity: float
     primal_feasibility: float
@@ -59,12 +68,14 @@ class Certificate(Frozen):
     convexity: str
     delta: float
     b: float
+    epsilon: float
     w_norm: float
     w: Floats | None = field(repr=False)
     alpha: Floats = field(repr=False)
-    margins: Floats = field(repr=False)  # y_i f(x_i)
-    y: Floats = field(repr=False)
-    upper: Floats = field(repr=False)
+    scores: Floats = field(repr=False)  # f(x_i)
+    terms: Terms = field(repr=False)
+    family: str
+    zero_optimum: bool  # whether the optimum is 0 to within rounding
     hull: HullPoint | None = None
 
     @property
@@ -73,11 +84,13 @@ class Certificate(Frozen):
 
     @property
     def relative_gap(self) -> float:
-        return self.gap / self.primal if 0 < self.primal < math.inf else math.inf
+        return self.gap / self.scale if 0 < self.scale < math.inf else math.inf
 
     @property
     def shortfall(self) -> float:
         """The least `tol` at which these numbers would be optimal."""
+        if self.zero_optimum and not self.terms.homogeneous:
+            return self.relative_gap  # multipliers that should be 0 have no size to be relative to
         return max(self.relative_gap, self.primal_feasibility, self.dual_feasibility)
 
     @property
@@ -89,47 +102,94 @@ class Certificate(Frozen):
         return self.hull is not None
 
     @property
+    def y(self) -> Floats:
+        return self.terms.signs
+
+    @property
+    def upper(self) -> Floats:
+        return self.terms.prices
+
+    @property
+    def margins(self) -> Floats:
+        """y_i f(x_i)."""
+        return read_only(self.terms.signs * self.scores)
+
+    @property
+    def divisor(self) -> float:
+        """What f is divided by to predict: the margin rho where that is a variable, else 1."""
+        return -self.epsilon if self.epsilon < 0 else 1.0
+
+    @property
     def margin_width(self) -> float:
         """2 / |w|, the distance between the margins. A hard margin reaches to the nearest row."""
-        least = self.margins.min(where=np.isinf(self.upper), initial=math.inf)
-        reach = 1.0 if math.isinf(least) else max(float(least), 0.0)
+        if self.terms.two_sided or self.terms.total:
+            return math.nan
+        least = max(float(self.margins[self.terms.rows].min()), 0.0)
+        reach = least if self.terms.hard else self.divisor
         return 2 * reach / self.w_norm if self.w_norm else math.inf
 
     @cached_property
     def b_interval(self) -> tuple[float, float]:
-        """The intercepts that are best for this w."""
-        low, high = best_intercepts(self.y * (1 - self.margins), self.y, self.upper)
+        """The intercepts that are best for this w and this epsilon."""
+        kinks = self.terms.sides.signs * self.terms.excesses(self.scores, self.epsilon)
+        low, high = best_intercepts(self.terms, kinks, self.b)
         return self.b + low, self.b + high
+
+    @property
+    def constant_because(self) -> str:
+        """Why an optimal model is constant or nearly so, or nothing if it is not."""
+        family = FAMILIES[self.family]
+        flat = (
+            np.ptp(self.scores[self.terms.rows]) <= FLAT * self._unit and not family.needs_direction
+        )
+        return family.why_constant(self) if self.optimal and (flat or self.zero_optimum) else ""
+
+    @property
+    def _unit(self) -> float:
+        """The size of what f has to fit."""
+        homogeneous = max(-self.epsilon, abs(self.b) * bool(self.terms.total))
+        return self.terms.spread or homogeneous or 1.0
 
     @property
     def _resolution(self) -> float:
         # |w - w*|^2 <= 2 gap, so margins are known to about the root of the relative gap.
         return min(0.01, math.sqrt(max(self.relative_gap, 1e-16)))
 
+    def _depths(self) -> Floats:
+        """How far each row is past the bend of its loss, in units."""
+        residuals = self.terms.target - self.scores
+        past = np.abs(residuals) if self.terms.two_sided else self.terms.signs * residuals
+        return (past - self.epsilon) / self._unit
+
     @cached_property
     def support(self) -> Indices:
-        """The rows where, of the complementary pair alpha and margin - 1, alpha is the non-zero."""
-        rows = np.flatnonzero(self.alpha)
-        relative = self.alpha[rows] / self.alpha.max()
-        return read_only(rows[self.margins[rows] - 1 <= np.maximum(relative, self._resolution)])
+        """The rows where, of alpha and the distance from the loss, alpha is the non-zero one."""
+        rows, sizes = np.flatnonzero(self.alpha), np.abs(self.alpha)
+        if self.zero_optimum and not self.terms.homogeneous:
+            return read_only(rows[:0])
+        near = np.maximum(sizes[rows] / sizes.max(), self._resolution)
+        return read_only(rows[-self._depths()[rows] <= near])
 
     @property
     def table(self) -> "pd.DataFrame":
-        """One line per input row. `gap_share` is the row's part of the gap."""
+        """One line per input row, in the family's words. `gap_share` is its part of the gap."""
         import pandas as pd
 
-        m = self.margins
-        terms = row_gaps(self.alpha, m, self.upper)
-        kind = np.select([m <= 0, m < 1 - self._resolution, m <= 1 + self._resolution], [3, 2, 1])
-        total = self.gap if math.isfinite(self.gap) else terms.sum()
+        family, depths = FAMILIES[self.family], self._depths()
+        kinds: tuple[str, ...] = family.kinds
+        kind = np.sign(depths * (np.abs(depths) > self._resolution)) + 1
+        if family.task == "classification":
+            kinds, kind = (*kinds, "misclassified"), np.where(self.margins <= 0, 3, kind)
+        elif family.task == "detection":  # an outlier is what the model calls one
+            kind = np.where(depths > 0, 2, kind)
+        gaps = self.terms.row_gaps(self.alpha * self.terms.signs, self.scores, self.epsilon)
+        total, own = self.gap if math.isfinite(self.gap) else gaps.sum(), family.columns(self)
         columns = {
-            "y": self.y.astype(int),
+            **{name: own.pop(name) for name in own.keys() & {"y"}},
             "alpha": self.alpha,
-            "slack": np.maximum(0, 1 - m),
-            "functional_margin": m,
-            "geometric_margin": m / self.w_norm if self.w_norm else np.nan,
-            "gap_share": terms / total if total > 0 else 0.0,
-            "kind": pd.Categorical.from_codes(kind, KINDS),
+            **own,
+            "gap_share": gaps / total if total > 0 else 0.0,
+            "kind": pd.Categorical.from_codes(np.nan_to_num(kind).astype(int), kinds),
         }
         return pd.DataFrame(columns).rename_axis("row")
 
@@ -152,9 +212,10 @@ class Certificate(Frozen):
             "dual feasibility": f"{self.dual_feasibility:.2e}",
             "complementarity": f"{self.complementarity:.2e}",
             "support vectors": f"{len(self.support)} of {len(self.y)} rows",
-            "margin width": f"{self.margin_width:.6g}",
+            **FAMILIES[self.family].headlines(self),
             "best intercepts": "[{:.8g}, {:.8g}]".format(*self.b_interval),
             "convexity": self.convexity + shift,
+            **({"constant model": reason} if (reason := self.constant_because) else {}),
         }
 
     def __repr__(self) -> str:
@@ -166,9 +227,3 @@ class Certificate(Frozen):
             for heading, text in self.summary().items()
         )
         return f"<table>{''.join(lines)}</table>"
-
-
-def row_gaps(alpha: Floats, margins: Floats, upper: Floats) -> Floats:
-    """Each row's term of the duality gap, which is zero where complementary slackness holds."""
-    room = np.where(np.isinf(upper), alpha, upper - alpha)  # the hard margin has no slack to price
-    return np.abs(np.where(margins > 1, alpha, room) * (margins - 1))

@@ -29,7 +29,7 @@ def find_hull_point(problem: Problem, alpha: Floats, claimed: bool) -> HullPoint
 
     That is tried only if alpha looks like a ray, or is `claimed` to be one.
     """
-    if (twins := opposite_twins(problem)) or not alpha.any():
+    if (twins := _twins(problem)) or not alpha.any():
         return twins
     kernel, alpha = problem.kernel, alpha / alpha.max()
     if kernel.is_radial or kernel.name == "sigmoid":  # no other rows are exactly dependent
@@ -44,17 +44,14 @@ def find_hull_point(problem: Problem, alpha: Floats, claimed: bool) -> HullPoint
         return None
     order = np.argsort(rows[weights > 0])
     rows, weights = rows[weights > 0][order], weights[weights > 0][order]
+    if problem.terms.looseness == 0:
+        return HullPoint(rows, weights, None, through_origin=True)
     return HullPoint(rows, weights, weights @ problem.X[rows] / 2 if problem.linear else None)
 
 
-def opposite_twins(problem: Problem) -> HullPoint | None:
-    """Equal rows with opposite labels, which no kernel separates."""
-    positive, negative = (problem.rows[problem.y[problem.rows] == sign] for sign in (1, -1))
-    first = problem.first_equal
-    _, i, j = np.intersect1d(first[positive], first[negative], return_indices=True)
-    if len(i) == 0:
+def _twins(problem: Problem) -> HullPoint | None:
+    if (rows := problem.opposite_twins()) is None:
         return None
-    rows = np.sort([positive[i[0]], negative[j[0]]])
     return HullPoint(rows, np.ones(2), dense(problem.X[rows[:1]])[0] if problem.linear else None)
 
 
@@ -73,7 +70,7 @@ def _proved_weights(
     from qpsvm.verifier import nonnegative
 
     def exactly(rows: Indices) -> Equations:
-        return _equations(_features(problem, rows, width, nonnegative.rational), problem.y[rows])
+        return _equations(_features(problem, rows, width, nonnegative.rational), problem, rows)
 
     def proved(A: Floats, target: Floats, rounded_once: bool) -> Floats | None:
         weights, basis = nonnegative.guess_solution(A, target, 2 * alpha / alpha.sum())
@@ -90,13 +87,13 @@ def _proved_weights(
         )
         return None if found is None else np.bincount(used, found, len(rows))
 
-    equations = width or (problem.centred.X.shape[1] if problem.linear else len(problem.rows))
+    equations = width or (problem.centred.X.shape[1] + 1 if problem.linear else len(problem.rows))
     if _work(len(rows), equations) <= SIMPLEX_WORK:
         return nonnegative.by_simplex(*exactly(rows))
     if width is None:  # the values against some of the rows serve as features
         values = problem.given_gram.block(rows[:GRAM_FEATURES], rows).T
-        return proved(*_equations(values - values[0], problem.y[rows]), rounded_once=False)
-    A, target = _equations(_features(problem, rows, width, np.asarray), problem.y[rows])
+        return proved(*_equations(_moved(problem, values), problem, rows), rounded_once=False)
+    A, target = _equations(_features(problem, rows, width, np.asarray), problem, rows)
     if not np.isfinite(A).all():
         return None
     if A.size <= REWRITE_CELLS and nonnegative.has_near_repeats(A):
@@ -124,24 +121,33 @@ def _features(problem: Problem, rows: Indices, width: int | None, number: Number
     kernel = problem.kernel
     if kernel.name in ("precomputed", "callable"):  # each row's values, as a model would use them
         features = number(problem.given_gram.block(problem.rows.copy(), rows).T)
-        return features - features[0]
+        return _moved(problem, features)
     X = used_columns(problem.X[rows])
     if problem.linear:
-        return (X := number(X)) - X[0]
+        return _moved(problem, number(X))
     units = np.ldexp(1.0, -np.frexp(np.abs(X).max(axis=0))[1].clip(-1000))  # lest powers overflow
     X = number(X) * number(units)
     if width is None:  # the Gram matrix of a kernel with the same monomials
         features = (X @ X.T + int(kernel.coef0 != 0)) ** kernel.degree
     else:
         ones = np.ones((len(X), 1), X.dtype)
-        X = np.hstack([X - X[0], ones]) if kernel.coef0 else X
+        constant = [ones] * (kernel.coef0 != 0 or kernel.degree == 0)
+        X = np.hstack([_moved(problem, X), ones]) if kernel.coef0 else X
         monomials = combinations_with_replacement(range(X.shape[1]), kernel.degree)
-        features = np.column_stack([ones, *(X[:, list(each)].prod(axis=1) for each in monomials)])
-    return features - features[0]
+        features = np.column_stack(
+            [0 * ones, *constant, *(X[:, list(each)].prod(axis=1) for each in monomials)]
+        )
+    return _moved(problem, features)
 
 
-def _equations(features: Floats, y: Floats) -> Equations:
+def _moved(problem: Problem, features: Floats) -> Floats:
+    """Measured from the first row, if an intercept makes up for that, so that nothing cancels."""
+    return features - features[0] if problem.terms.looseness else features
+
+
+def _equations(features: Floats, problem: Problem, rows: Indices) -> Equations:
     """A and target, so that A weights = target says that both classes average to one point."""
-    y = y.astype(int)
-    A = np.vstack([features.T[(features != 0).any(axis=0)] * y, (1 + y) // 2, (1 - y) // 2])
-    return A, np.append(np.zeros(len(A) - 2, int), [1, 1])
+    y = problem.y[rows].astype(int)
+    sums = [(1 + y) // 2, (1 - y) // 2] if problem.terms.looseness else [y * y]
+    A = np.vstack([features.T[(features != 0).any(axis=0)] * y, *sums])
+    return A, np.append(np.zeros(len(A) - len(sums), int), [2 // len(sums)] * len(sums))

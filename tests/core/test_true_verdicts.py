@@ -13,8 +13,7 @@ import qpsvm
 from qpsvm import Problem, solve
 from qpsvm.kernels import data_gram
 from qpsvm.solvers.smo import stages
-from qpsvm.verifier import hulls
-from qpsvm.verifier import nonnegative
+from qpsvm.verifier import hulls, nonnegative
 
 
 @pytest.mark.parametrize("assume_psd", [False, True])

@@ -6,10 +6,10 @@ import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.kernels.points import Points, add_row, row_dot, row_norms
+from qpsvm.kernels.row_sums import combine_rows, project_rows
 from qpsvm.numerics.compiled import reordered
 from qpsvm.numerics.threads import parallel_map, spans
 from qpsvm.problems.answers import Answer, report_gap
-from qpsvm.problems.sums import combine_rows, project_rows
 from qpsvm.solvers.dual import CLEARANCE, SMALL, Dual, distances, estimate_gap
 
 EXACT = 1e-12  # the relative gap to which small problems are taken

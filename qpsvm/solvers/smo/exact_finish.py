@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats
+from qpsvm.kernels.row_sums import combine_rows
 from qpsvm.numerics.summation import accurate_sum
 from qpsvm.problems.answers import Answer
-from qpsvm.problems.sums import can_extend, combine_rows, kernel_errors, kernel_sums
+from qpsvm.problems.sums import can_extend, kernel_errors, kernel_sums
 from qpsvm.solvers.blocks.active_set import pivot
 from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.dual import SMALL, Dual, survey

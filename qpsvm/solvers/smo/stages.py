@@ -13,7 +13,6 @@ from qpsvm.solvers.dual import SMALL, Dual, cache_size, carry_over
 from qpsvm.solvers.smo.exact_finish import solve_whole
 from qpsvm.solvers.smo.kernel_rows import COSTLY
 from qpsvm.solvers.smo.search import Search
-from qpsvm.verifier.hulls import opposite_twins
 
 WHOLE_LIMIT = 3000  # rows up to which a stalled problem is finished on its whole Gram matrix
 RUNGS = 10.0 ** np.arange(2, 12)  # values of C x K; past the last, doubles cannot resolve a margin
@@ -21,7 +20,7 @@ RUNGS = 10.0 ** np.arange(2, 12)  # values of C x K; past the last, doubles cann
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     dual = Dual(problem, request)
-    if problem.hard_margin and opposite_twins(problem):
+    if problem.hard_margin and problem.opposite_twins() is not None:
         yield dual.answer(0.0, "unbounded", solver="smo")
     yield from _descend(dual, patient=False)
     dual = yield from _climb(dual)

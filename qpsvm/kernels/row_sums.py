@@ -1,0 +1,72 @@
+"""The products of the data with a vector, each with a bound on its rounding error."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
+from qpsvm.kernels.points import Points
+from qpsvm.numerics.compiled import compiled, reordered
+from qpsvm.numerics.summation import SAFETY, two_sum
+from qpsvm.numerics.threads import parallel_map, spans
+
+
+class Bounded(NamedTuple):
+    """Numbers that lie within `errors` of the exact ones."""
+
+    values: Floats
+    errors: Floats
+
+
+def combine_rows(points: Points, c: Floats) -> Bounded:
+    """X'c."""
+    values, lost, sizes = np.zeros((3, points.width))
+    _combine(points, np.flatnonzero(c), c, values, lost, sizes)
+    values += lost
+    # One roundoff for centring the data and one for the product; the additions lose nothing.
+    return Bounded(values, SAFETY * ROUNDOFF * (2 * sizes + np.abs(values)))
+
+
+@compiled
+def _combine(
+    points: Points, rows: Indices, c: Floats, total: Floats, lost: Floats, sizes: Floats
+) -> None:
+    for i in rows:
+        for k in range(points.dense.shape[1]):
+            term = c[i] * points.dense[i, k]
+            total[k], error = two_sum(total[k], term)
+            lost[k] += error
+            sizes[k] += abs(term)
+        for place in range(points.starts[i], points.starts[i + 1]):
+            k, term = points.indices[place], c[i] * points.values[place]
+            total[k], error = two_sum(total[k], term)
+            lost[k] += error
+            sizes[k] += abs(term)
+
+
+def project_rows(points: Points, w: Floats) -> Bounded:
+    """X w."""
+    n, w = len(points.dense), np.array(w)
+    values, sizes = np.empty(n), np.empty(n)
+    parallel_map(
+        lambda span: _project(points, w, span.start, span.stop, values, sizes),
+        spans(n, 0.3 * n * points.entries_per_row),
+    )
+    terms = points.dense.shape[1] + (np.diff(points.starts) if len(points.values) else 0)
+    return Bounded(values, SAFETY * ROUNDOFF * (terms + 1) * sizes)
+
+
+@reordered
+def _project(
+    points: Points, w: Floats, start: int, stop: int, values: Floats, sizes: Floats
+) -> None:
+    for i in range(start, stop):
+        total = size = 0.0
+        for k in range(points.dense.shape[1]):
+            total += points.dense[i, k] * w[k]
+            size += abs(points.dense[i, k] * w[k])
+        for place in range(points.starts[i], points.starts[i + 1]):
+            term = points.values[place] * w[points.indices[place]]
+            total += term
+            size += abs(term)
+        values[i], sizes[i] = total, size

@@ -1,0 +1,31 @@
+"""An optimum of 0, where a relative gap means nothing and the problem's own scale stands in."""
+
+import numpy as np
+
+from qpsvm.common.arrays import ROUNDOFF, Floats
+from qpsvm.kernels.row_sums import Bounded
+from qpsvm.problems.problem import Problem
+from qpsvm.verifier.directions import Square
+
+CANCELLED = 1e6  # times its rounding error, below which an entry of a linear v counts as zero
+
+
+def zero_scale(problem: Problem, c: Floats, v: Bounded | None, v_square: Square) -> float:
+    """What to measure the gap against if the optimum is 0 to within rounding, and otherwise 0."""
+    terms = problem.terms
+    if terms.homogeneous:  # the optimum lies between -|v|^2 / 2 and 0
+        vanishes = (
+            v_square.value <= v_square.error
+            if v is None
+            else (np.abs(v.values) <= CANCELLED * v.errors).all()
+        )
+        return float(np.abs(c) @ problem.gram.magnitudes) ** 2 or 1.0 if vanishes else 0.0
+    if not terms.two_sided:
+        return 0.0
+    size = float(np.abs(terms.target[terms.rows]).max())
+    if terms.spread > terms.epsilon + 4 * ROUNDOFF * size:
+        return 0.0
+    # A constant has no loss. Compare with missing each target by its size, and with the least w
+    # that could reach one, so that neither a large C nor a small one makes the test an empty one.
+    size, reach = max(size, terms.epsilon) or 1.0, problem.gram.magnitudes[terms.rows].max()
+    return float(min(terms.prices.sum() * size ** (1 + terms.squared), (size / reach) ** 2))
