@@ -24,28 +24,46 @@ class Iterate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LowRank:
-    """The matrix VV', left unmultiplied."""
+class Factored:
+    """The matrix VKV' + diag(ridge), left unmultiplied. Without a K, it is VV' + diag(ridge)."""
 
     V: Matrix
+    ridge: Floats
+    K: Floats | None = None
+
+    def middle(self, u: Any) -> Any:
+        return u if self.K is None else self.K @ u
 
     def __matmul__(self, x: Floats) -> Floats:
-        return self.V @ (self.V.T @ x)
+        return self.V @ self.middle(self.V.T @ x) + self.ridge * x
+
+    def multiplied(self) -> Floats:
+        P = dense(self.V @ self.middle(self.V.T))
+        P[np.diag_indices_from(P)] += self.ridge
+        return P
 
 
 @dataclass(frozen=True)
 class Box:
-    """Gx <= h is [-I; I] x <= [0; upper] on the first variables, or only its upper half."""
+    """Gx <= h is [-I; I] x <= [0; upper] on the first variables, or only its upper half.
+
+    If they are `paired`, the Hessian is `Factored`, and its V is some matrix over minus itself.
+    """
 
     upper: Floats
+    paired: bool
 
 
 @dataclass(frozen=True)
 class Penalised:
-    """x = (w, t, s), P is the identity on w, and Gx is -(Vw + at + s), then -s. s may be empty."""
+    """x = (w, t, s), P is the identity on w, and Gx is -(Vw + Et + s). s may be empty.
+
+    Either P is diagonal on s, or Gx goes on with -s. A `paired` V is some matrix over minus itself.
+    """
 
     V: Matrix
-    a: Floats
+    E: Floats
+    paired: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +74,7 @@ class QP:
     solver's output to the SVM's (w, b, alpha), and `locate` maps those to a starting point.
     """
 
-    hessian: Any  # P, or its LowRank form
+    hessian: Any  # P, or its Factored form
     q: Floats
     G: sparse.csc_matrix
     h: Floats
@@ -68,27 +86,25 @@ class QP:
 
     @cached_property
     def P(self) -> Any:
-        if isinstance(self.hessian, LowRank):
-            return dense(self.hessian.V @ self.hessian.V.T)
-        return self.hessian
+        return self.hessian.multiplied() if isinstance(self.hessian, Factored) else self.hessian
 
     def lifted(self) -> "QP":
-        """The same QP over (x, u) with u = V'x, if P = VV' and that takes fewer numbers."""
-        if not isinstance(self.hessian, LowRank) or 2 * self.hessian.V.size > len(self.q) ** 2:
+        """The same QP over (x, u) with u = V'x, if P is factored and that takes fewer numbers."""
+        H = self.hessian
+        if not isinstance(H, Factored) or 2 * H.V.size > len(self.q) ** 2:
             return self
-        V = self.hessian.V
-        n, d = V.shape
+        V, d = H.V, H.V.shape[1]
 
         def locate(start: Answer) -> Iterate:
             x, z, y = self.locate(start)
-            return Iterate(np.append(x, V.T @ x), z, np.append(y, V.T @ x))
+            return Iterate(np.append(x, V.T @ x), z, np.append(y, H.middle(V.T @ x)))
 
         return replace(
             self,
-            hessian=diagonal(np.append(np.zeros(n), np.ones(d))),
+            hessian=blocks([diagonal(H.ridge), None], [None, H.middle(diagonal(np.ones(d)))]),
             q=np.append(self.q, np.zeros(d)),
             G=blocks([self.G, zeros(len(self.h), d)]),
-            A=blocks([self.A, None], [V.T, diagonal(-np.ones(d))]),
+            A=blocks([self.A, zeros(len(self.b), d)], [V.T, diagonal(-np.ones(d))]),
             b=np.append(self.b, np.zeros(d)),
             locate=locate,
         )

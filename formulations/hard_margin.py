@@ -2,6 +2,8 @@
 
 minimise    1/2 |w|^2
 subject to  y_i (w.x_i + b) >= 1        (multiplier alpha_i)
+
+Without a free intercept, b is left out. A penalised one is the weight of a constant feature.
 """
 
 from typing import TYPE_CHECKING
@@ -23,24 +25,24 @@ def matrices(problem: Problem) -> QP:
     """The QP over x = (w, b)."""
     check_applies("hard_margin", problem)
     space = Features(problem)
-    V, y = space.V, space.y
-    n, d = V.shape
+    V, E = space.V, space.E  # E is the column y, or has no columns
+    (n, d), k = V.shape, E.shape[1]
 
     def recover(x: Floats, z: Floats, _: Floats) -> Answer:
-        return space.answer(alpha=z, b=x[d], w=x[:d])
+        return space.answer(alpha=z, beta=x[d:], w=x[:d])
 
     def locate(start: Answer) -> Iterate:
         alpha, b = space.numbers(start)
-        return Iterate(np.append(V.T @ alpha, b), alpha, np.empty(0))
+        return Iterate(np.append(V.T @ alpha, [b] * k), alpha, np.empty(0))
 
     return QP(
-        hessian=diagonal(np.append(np.ones(d), 0)),
-        q=np.zeros(d + 1),
-        G=blocks([-V, -y[:, None]]),
+        hessian=diagonal(np.append(np.ones(d), np.zeros(k))),
+        q=np.zeros(d + k),
+        G=blocks([-V, -E]),
         h=-np.ones(n),
-        A=zeros(0, d + 1),
+        A=zeros(0, d + k),
         b=np.empty(0),
-        structure=Penalised(V, y),
+        structure=Penalised(V, E),
         recover=recover,
         locate=locate,
     )
@@ -51,9 +53,8 @@ def cvxpy_form(problem: Problem) -> CvxpyForm:
 
     check_applies("hard_margin", problem)
     space = Features(problem)
-    X, y = space.X, space.y
-    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
-    margins = cp.multiply(y, X @ w + b) >= 1
+    w, (b, yb, _) = cp.Variable(space.V.shape[1], name="w"), space.cvxpy_offsets()
+    margins = space.V @ w + yb >= 1
     posed = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2), [margins])
     return CvxpyForm(posed, lambda: space.answer(margins.dual_value, b.value, w.value))
 

@@ -1,6 +1,10 @@
 """The hinge-loss form, which is not a QP as it stands.
 
 minimise    1/2 |w|^2 + sum_i C_i max(0, 1 - m_i),    where m_i = y_i (w.x_i + b)
+
+That is C-SVC. In the letters of `Features`, and with the hinges perhaps squared, any family is
+
+minimise    1/2 |w|^2 + e'beta + sum_i C_i max(0, t_i - m_i),    where m = Vw + E beta
 """
 
 from typing import TYPE_CHECKING
@@ -19,12 +23,14 @@ def cvxpy_form(problem: Problem) -> CvxpyForm:
 
     check_applies("hinge_loss", problem)
     space = Features(problem)
-    X, y, C = space.X, space.y, space.C
-    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
-    m = cp.Variable(space.n, name="m")
-    margins = m == cp.multiply(y, X @ w + b)  # stated as a constraint, whose multiplier is alpha
-    posed = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C @ cp.pos(1 - m)), [margins])
-    return CvxpyForm(posed, lambda: space.answer(margins.dual_value, b.value, w.value))
+    V, t, C = space.V, space.t, space.C
+    w, m = cp.Variable(V.shape[1], name="w"), cp.Variable(space.n, name="m")
+    beta, E_beta, e_beta = space.cvxpy_offsets()
+    margins = m == V @ w + E_beta  # stated as a constraint, whose multiplier is alpha
+    hinges = cp.pos(t - m)
+    loss = C @ (cp.square(hinges) if problem.terms.squared else hinges)
+    posed = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + e_beta + loss), [margins])
+    return CvxpyForm(posed, lambda: space.answer(margins.dual_value, beta.value, w.value))
 
 
 def cvxpy_problem(problem: Problem) -> "cvxpy.Problem":

@@ -3,6 +3,13 @@
 maximise    sum_i alpha_i - 1/2 alpha'Q alpha,    where Q_ij = y_i y_j K(x_i, x_j)
 subject to  0 <= alpha_i <= C_i
             sum_i y_i alpha_i = 0        (multiplier b)
+
+That is C-SVC. In the letters of `Features`, any family is
+
+maximise    t'alpha - 1/2 alpha'Q alpha
+subject to  0 <= alpha <= C,    E'alpha = e        (multipliers beta)
+
+The squared loss has no upper bounds either, and adds 1 / (2 C_i) to the diagonal of Q.
 """
 
 from typing import TYPE_CHECKING
@@ -12,7 +19,7 @@ from scipy import sparse
 
 from qpsvm.common.arrays import Floats
 from qpsvm.formulations.features import Features
-from qpsvm.formulations.forms import QP, Box, CvxpyForm, Iterate, LowRank, diagonal
+from qpsvm.formulations.forms import QP, Box, CvxpyForm, Factored, Iterate, diagonal
 from qpsvm.problems.answers import Answer
 from qpsvm.problems.problem import Problem
 
@@ -23,29 +30,29 @@ if TYPE_CHECKING:
 def matrices(problem: Problem) -> QP:
     """The QP over x = alpha. It minimises, so its value is minus the SVM's optimum."""
     space = Features(problem)
-    y, C, n = space.y, space.C, space.n
-    Q, identity = _hessian(space), diagonal(np.ones(n))
+    E, t, n = space.E, space.t, space.n
+    Q, upper, identity = _hessian(space), _upper(space), diagonal(np.ones(n))
     G, h = -identity, np.zeros(n)
-    if not problem.hard_margin:
-        G, h = sparse.vstack([G, identity], format="csc"), np.r_[h, C]
+    if np.isfinite(upper).all():
+        G, h = sparse.vstack([G, identity], format="csc"), np.r_[h, upper]
 
     def recover(x: Floats, _: Floats, multipliers: Floats) -> Answer:
-        w = x[n:] if len(x) > n else None  # the lifted QP solves for w too
-        return space.answer(alpha=x[:n], b=multipliers[0], w=w)
+        w = x[n:] if len(x) > n and problem.linear else None  # the lifted QP solves for w too
+        return space.answer(alpha=x[:n], beta=multipliers, w=w)
 
     def locate(start: Answer) -> Iterate:
         alpha, b = space.numbers(start)
-        margins = Q @ alpha + y * b
-        return Iterate(alpha, np.maximum(0, G @ (1 - margins)), np.array([b]))
+        beta = space.offsets(b, Q @ alpha)
+        return Iterate(alpha, np.maximum(0, G @ (t - Q @ alpha - E @ beta)), beta)
 
     return QP(
         hessian=Q,
-        q=-np.ones(n),
+        q=-t,
         G=G,
         h=h,
-        A=sparse.csc_matrix(y[None, :]),
-        b=np.zeros(1),
-        structure=Box(C),
+        A=sparse.csc_matrix(E.T),
+        b=space.e,
+        structure=Box(upper, space.paired),
         recover=recover,
         locate=locate,
     )
@@ -55,26 +62,38 @@ def cvxpy_form(problem: Problem) -> CvxpyForm:
     import cvxpy as cp
 
     space = Features(problem)
-    alpha, Q = cp.Variable(space.n, name="alpha"), _hessian(space)
-    if isinstance(Q, LowRank):
-        square = cp.sum_squares(Q.V.T @ alpha)
+    alpha, Q, upper = cp.Variable(space.n, name="alpha"), _hessian(space), _upper(space)
+    if isinstance(Q, Factored):
+        u = Q.V.T @ alpha
+        square = cp.sum_squares(u) if Q.K is None else cp.quad_form(u, cp.psd_wrap(Q.K))
+        square += Q.ridge @ cp.square(alpha) if Q.ridge.any() else 0
     else:
         square = cp.quad_form(alpha, cp.psd_wrap(Q))  # `Problem` has seen to convexity
-    balance = space.y @ alpha == 0
-    box = [alpha >= 0] if problem.hard_margin else [alpha >= 0, alpha <= space.C]
-    posed = cp.Problem(cp.Maximize(cp.sum(alpha) - square / 2), [balance, *box])
-    return CvxpyForm(posed, lambda: space.answer(alpha.value, balance.dual_value))
+    sums = [space.E.T @ alpha == space.e] if len(space.e) else []
+    box = [alpha >= 0, alpha <= upper] if np.isfinite(upper).all() else [alpha >= 0]
+    posed = cp.Problem(cp.Maximize(space.t @ alpha - square / 2), [*sums, *box])
+    return CvxpyForm(posed, lambda: space.answer(alpha.value, sums[0].dual_value if sums else 0))
 
 
 def cvxpy_problem(problem: Problem) -> "cvxpy.Problem":
     return cvxpy_form(problem).posed
 
 
-def _hessian(space: Features) -> Floats | LowRank:
+def _upper(space: Features) -> Floats:
+    return np.full(space.n, np.inf) if space.terms.squared else space.C
+
+
+def _hessian(space: Features) -> Floats | Factored:
+    ridge = 1 / (2 * space.C) if space.terms.squared else np.zeros(space.n)
     if space.problem.linear:
-        return LowRank(space.V)
+        return Factored(space.V, ridge)
     Q = space.K  # changed in place, since it is the largest thing here
     del space.K
+    if space.constant:
+        Q += space.terms.looseness
+    if space.paired:
+        return Factored(space.S, ridge, Q)
     Q *= space.y
     Q *= space.y[:, None]
+    Q[np.diag_indices_from(Q)] += ridge
     return Q

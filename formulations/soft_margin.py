@@ -3,6 +3,13 @@
 minimise    1/2 |w|^2 + sum_i C_i xi_i
 subject to  y_i (w.x_i + b) >= 1 - xi_i        (multiplier alpha_i)
             xi_i >= 0                          (multiplier C_i - alpha_i)
+
+That is C-SVC. In the letters of `Features`, any family is
+
+minimise    1/2 |w|^2 + e'beta + sum_i C_i xi_i
+subject to  Vw + E beta >= t - xi,    xi >= 0
+
+The squared loss has xi_i^2 in the objective, and no need of xi >= 0.
 """
 
 from typing import TYPE_CHECKING
@@ -21,30 +28,34 @@ if TYPE_CHECKING:
 
 
 def matrices(problem: Problem) -> QP:
-    """The QP over x = (w, b, xi)."""
+    """The QP over x = (w, beta, xi). In C-SVC, beta is b."""
     check_applies("soft_margin", problem)
-    space = Features(problem)
-    V, y, C = space.V, space.y, space.C
-    n, d = V.shape
-    identity = diagonal(np.ones(n))
+    space, squared = Features(problem), problem.terms.squared
+    V, E, t, C = space.V, space.E, space.t, space.C
+    (n, d), k = V.shape, E.shape[1]
+    identity, nothing = diagonal(np.ones(n)), np.zeros(n)
+    G, h = blocks([-V, -E, -identity], [None, None, -identity]), np.r_[-t, nothing]
+    if squared:
+        G, h = G[:n], h[:n]
 
     def recover(x: Floats, z: Floats, _: Floats) -> Answer:
-        return space.answer(alpha=z[:n], b=x[d], w=x[:d])
+        return space.answer(alpha=z[:n], beta=x[d : d + k], w=x[:d])
 
     def locate(start: Answer) -> Iterate:
         alpha, b = space.numbers(start)
         w = V.T @ alpha
-        xi = np.maximum(0, 1 - V @ w - y * b)
-        return Iterate(np.r_[w, b, xi], np.r_[alpha, C - alpha], np.empty(0))
+        beta = space.offsets(b, V @ w)
+        xi = np.maximum(0, t - V @ w - E @ beta)
+        return Iterate(np.r_[w, beta, xi], np.r_[alpha, C - alpha][: len(h)], np.empty(0))
 
     return QP(
-        hessian=diagonal(np.r_[np.ones(d), 0, np.zeros(n)]),
-        q=np.r_[np.zeros(d), 0, C],
-        G=blocks([-V, -y[:, None], -identity], [None, None, -identity]),
-        h=np.r_[-np.ones(n), np.zeros(n)],
-        A=zeros(0, d + 1 + n),
+        hessian=diagonal(np.r_[np.ones(d), np.zeros(k), 2 * C if squared else nothing]),
+        q=np.r_[np.zeros(d), space.e, nothing if squared else C],
+        G=G,
+        h=h,
+        A=zeros(0, d + k + n),
         b=np.empty(0),
-        structure=Penalised(V, y),
+        structure=Penalised(V, E, space.paired),
         recover=recover,
         locate=locate,
     )
@@ -55,12 +66,13 @@ def cvxpy_form(problem: Problem) -> CvxpyForm:
 
     check_applies("soft_margin", problem)
     space = Features(problem)
-    X, y, C = space.X, space.y, space.C
-    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
-    xi = cp.Variable(space.n, name="xi")
-    margins = cp.multiply(y, X @ w + b) >= 1 - xi
-    posed = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C @ xi), [margins, xi >= 0])
-    return CvxpyForm(posed, lambda: space.answer(margins.dual_value, b.value, w.value))
+    V, t, C = space.V, space.t, space.C
+    w, xi = cp.Variable(V.shape[1], name="w"), cp.Variable(space.n, name="xi")
+    beta, E_beta, e_beta = space.cvxpy_offsets()
+    margins = V @ w + E_beta >= t - xi
+    loss, signs = (C @ cp.square(xi), []) if problem.terms.squared else (C @ xi, [xi >= 0])
+    posed = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + e_beta + loss), [margins, *signs])
+    return CvxpyForm(posed, lambda: space.answer(margins.dual_value, beta.value, w.value))
 
 
 def cvxpy_problem(problem: Problem) -> "cvxpy.Problem":

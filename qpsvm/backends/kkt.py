@@ -4,9 +4,10 @@
 
 Both structures reduce it to one system, for a diagonal e > 0:
 
-    w - V'x = rw,    a'x = ra,    Vw + at + ex = r
+    w - V'x = rw,    E'x = rt,    Vw + Et + ex = r
 
-That takes a Cholesky factorisation of the order of V's rows or of its columns.
+That takes a Cholesky factorisation of the order of the data's rows or of its columns. E has at most
+two columns.
 """
 
 from collections.abc import Callable
@@ -15,10 +16,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Matrix, dense
-from qpsvm.formulations.forms import QP, Iterate, LowRank, Penalised
+from qpsvm.formulations.forms import QP, Factored, Iterate, Penalised
 
 Step = Callable[[Floats, Floats, Floats], Iterate]  # (rx, rz, ry) to (dx, dz, dy)
-Reduced = Callable[[Floats, float, Floats], tuple[Floats, float, Floats]]  # to (w, t, x)
+Reduced = Callable[[Floats, Floats, Floats], tuple[Floats, Floats, Floats]]  # to (w, t, x)
 WithoutT = Callable[[Floats, Floats], tuple[Floats, Floats]]  # (rw, r) to (w, x)
 
 STIFF = 1e4  # |V_i|^2 / e_i, past which a row is stiff
@@ -27,68 +28,91 @@ SPARE = 32  # stiff rows allowed for beyond twice the columns, for duplicates
 
 def factoriser(qp: QP) -> Callable[[Floats], Step]:
     """A function that factorises the system for a given D."""
-    if isinstance(qp.structure, Penalised):
-        return _penalised(qp.structure.V, qp.structure.a)
-    return _box(qp)
+    return _penalised(qp, qp.structure) if isinstance(qp.structure, Penalised) else _box(qp)
 
 
 def _box(qp: QP) -> Callable[[Floats], Step]:
-    n, a, G = len(qp.q), qp.A.toarray()[0], qp.G.tocsr()
+    n, H, G = len(qp.q), qp.hessian, qp.G.tocsr()
     transposed = G.T.tocsr()
-    V = qp.hessian.V if isinstance(qp.hessian, LowRank) else np.empty((n, 0))
-    reduce = _reducer(V, a, None if isinstance(qp.hessian, LowRank) else qp.P)
+    Q, ridge = (H.K, H.ridge) if isinstance(H, Factored) else (H, 0.0)
+    V = H.V if Q is None else np.empty((n, 0))
+    reduce = _reducer(V, qp.A.toarray().T, qp.structure.paired, Q)
 
     def factorise(D: Floats) -> Step:
-        solve = reduce(D.reshape(-1, n).sum(axis=0))
+        solve = reduce(D.reshape(-1, n).sum(axis=0) + ridge)
 
         def step(rx: Floats, rz: Floats, ry: Floats) -> Iterate:
-            _, t, dx = solve(np.zeros(V.shape[1]), ry[0], rx + transposed @ (D * rz))
-            return Iterate(dx, D * (G @ dx - rz), np.array([t]))
+            _, dy, dx = solve(np.zeros(V.shape[1]), ry, rx + transposed @ (D * rz))
+            return Iterate(dx, D * (G @ dx - rz), dy)
 
         return step
 
     return factorise
 
 
-def _penalised(V: Matrix, a: Floats) -> Callable[[Floats], Step]:
-    (n, d), reduce = V.shape, _reducer(V, a)
+def _penalised(qp: QP, structure: Penalised) -> Callable[[Floats], Step]:
+    (n, d), k = structure.V.shape, structure.E.shape[1]
+    reduce = _reducer(structure.V, structure.E, structure.paired)
+    curvature, bounded = qp.P.diagonal()[d + k :], len(qp.h) > n
 
     def factorise(D: Floats) -> Step:
-        solve = reduce((1 / D).reshape(-1, n).sum(axis=0))
+        resistance = D[n:] if bounded else curvature  # of the slacks, if there are any
+        solve = reduce(1 / D[:n] + (1 / resistance if len(resistance) else 0))
 
         def step(rx: Floats, rz: Floats, ry: Floats) -> Iterate:
-            rs = rx[d + 1 :]
+            rw, rt, rs = rx[:d], rx[d : d + k], rx[d + k :]
             if len(rs) == 0:
-                w, t, dz = solve(rx[:d], -float(rx[d]), -rz)
+                w, t, dz = solve(rw, -rt, -rz)
                 return Iterate(np.append(w, t), dz, ry)
-            w, t, dz = solve(rx[:d], -float(rx[d]), rz[n:] - rz[:n] - rs / D[n:])
-            ds = (rs + dz) / D[n:] - rz[n:]
-            return Iterate(np.concatenate([w, [t], ds]), np.append(dz, -rs - dz), ry)
+            floor = rz[n:] if bounded else 0
+            w, t, dz = solve(rw, -rt, floor - rz[:n] - rs / resistance)
+            dx = np.concatenate([w, t, (rs + dz) / resistance - floor])
+            return Iterate(dx, np.append(dz, -rs - dz) if bounded else dz, ry)
 
         return step
 
     return factorise
 
 
-def _reducer(V: Matrix, a: Floats, Q: Floats | None = None) -> Callable[[Floats], Reduced]:
-    """Solve with t = 0, then add the multiple of the solution for r = a that makes a'x = ra."""
-    if Q is None and 2 * V.shape[1] < len(a):
+def _reducer(
+    V: Matrix, E: Floats, paired: bool, Q: Floats | None = None
+) -> Callable[[Floats], Reduced]:
+    """Solve with t = 0, then add the multiples of the solutions for r = E that make E'x = rt."""
+    V = V[: len(E) // 2] if paired else V
+    n, d = V.shape
+    if Q is None and 2 * d < n:
         eliminate = _by_columns(V)
     else:
         eliminate = _by_rows(V, dense(V @ V.T) if Q is None else Q)
 
     def reduce(e: Floats) -> Reduced:
-        without_t = eliminate(e)
-        w_along, x_along = without_t(np.zeros(V.shape[1]), a)
+        without_t = _in_pairs(eliminate, e[:n], e[n:]) if paired else eliminate(e)
+        w_along, x_along = np.empty((E.shape[1], d)), np.empty(E.T.shape)
+        for j, column in enumerate(E.T):
+            w_along[j], x_along[j] = without_t(np.zeros(d), column)
+        inverse = np.linalg.inv(x_along @ E)
 
-        def solve(rw: Floats, ra: float, r: Floats) -> tuple[Floats, float, Floats]:
+        def solve(rw: Floats, rt: Floats, r: Floats) -> tuple[Floats, Floats, Floats]:
             w, x = without_t(rw, r)
-            t = (a @ x - ra) / (a @ x_along)
-            return w - t * w_along, t, x - t * x_along
+            t = (x @ E - rt) @ inverse
+            return w - t @ w_along, t, x - t @ x_along
 
         return solve
 
     return reduce
+
+
+def _in_pairs(eliminate: Callable[[Floats], WithoutT], e1: Floats, e2: Floats) -> WithoutT:
+    """For V over -V, solve for the difference of the two halves of x, in half the order."""
+    both = e1 + e2
+    for_difference = eliminate(e1 * (e2 / both))
+
+    def solve(rw: Floats, r: Floats) -> tuple[Floats, Floats]:
+        r1, r2 = r.reshape(2, -1)
+        w, c = for_difference(rw, (e2 * r1 - e1 * r2) / both)
+        return w, np.append((r1 + r2 + e2 * c) / both, (r1 + r2 - e1 * c) / both)
+
+    return solve
 
 
 def _by_rows(V: Matrix, Q: Floats) -> Callable[[Floats], WithoutT]:

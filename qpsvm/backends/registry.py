@@ -18,6 +18,8 @@ Solver = Callable[[Problem, Request], Iterator[Answer]]
 
 DUAL = ("kernel_dual",)
 QPS = ("hard_margin", "soft_margin", "kernel_dual")
+C_SVC = ("c_svc",)
+LIBSVM_FAMILIES = (*C_SVC, "nu_svc", "one_class", "epsilon_svr", "nu_svr")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Backend:
     formulations: tuple[str, ...] = DUAL
     package: str | None = "qpsvm"  # the distribution whose version is reported
     linear_only: bool = False
+    families: tuple[str, ...] | None = None  # if given, only these, and only in their plain form
     by_default: bool = True  # whether `compare` runs it without being told to
     gives_iterates: bool = True  # whether it honours `Request.every_iterate`
     keeps_gram: bool = False  # whether its module has a function `prepared`
@@ -56,6 +59,14 @@ class Backend:
             return f"{self.name} accepts {', '.join(self.formulations)}, not {formulation}."
         if self.linear_only and not problem.linear:
             return f"{self.name} is for the linear kernel only. Use smo or auto."
+        if self.families is None:
+            return None
+        if problem.family not in self.families:
+            return f"{self.name} solves {', '.join(self.families)}, not {problem.family}."
+        if problem.terms.squared:
+            return f"{self.name} has no squared loss."
+        if not problem.terms.free_intercept:
+            return f"{self.name} needs a free intercept."
         return None
 
 
@@ -70,13 +81,20 @@ _BUILT_IN = (
     Backend("smo", _OURS + "smo.stages:solve", keeps_gram=True),
     Backend("newton", _OURS + "linear.newton:solve", linear_only=True),
     Backend("coordinate", _OURS + "linear.coordinate:solve", linear_only=True),
-    _on_request("smo-simple", _OURS + "textbook:solve_simple"),
-    _on_request("smo-platt", _OURS + "textbook:solve_platt"),
+    _on_request("smo-simple", _OURS + "textbook:solve_simple", families=C_SVC),
+    _on_request("smo-platt", _OURS + "textbook:solve_platt", families=C_SVC),
     Backend("cvxopt", _THEIRS + "cvxopt_:solve", QPS, "cvxopt"),
     Backend("osqp", _THEIRS + "osqp_:solve", QPS, "osqp"),
     Backend("clarabel", _THEIRS + "clarabel_:solve", QPS, "clarabel", gives_iterates=False),
     Backend("cvxpy", _THEIRS + "cvxpy_:solve", FORMULATIONS, "cvxpy", gives_iterates=False),
-    Backend("sklearn", _THEIRS + "sklearn_:solve", DUAL, "scikit-learn", gives_iterates=False),
+    Backend(
+        "sklearn",
+        _THEIRS + "sklearn_:solve",
+        DUAL,
+        "scikit-learn",
+        families=LIBSVM_FAMILIES,
+        gives_iterates=False,
+    ),
     _on_request("cvxopt-plain", _THEIRS + "cvxopt_:solve_plain", QPS, "cvxopt"),
     _on_request("osqp-plain", _THEIRS + "osqp_:solve_plain", QPS, "osqp"),
     _on_request(
@@ -93,11 +111,13 @@ def register_backend(
     *,
     package: str | None = None,
     gives_iterates: bool = False,
+    general: bool = False,
 ) -> None:
     """Add a solver of your own to `solve`, `compare` and `trace`, for this process.
 
     `solver(problem, request)` is a generator of `qpsvm.Answer`, resumed while they fall short.
-    `package` names the distribution whose version `list_backends` shows.
+    `package` names the distribution whose version `list_backends` shows. Unless it is `general`,
+    the solver is given only C-SVC, with the plain hinge and a free intercept.
     """
     if not isinstance(name, str) or not name or name.startswith("cvxpy:"):
         raise ValueError(f"A backend's name is text that does not start 'cvxpy:', not {name!r}.")
@@ -108,7 +128,10 @@ def register_backend(
     accepted = tuple(
         inputs.choice(each, FORMULATIONS, "formulation") for each in names(formulations)
     )
-    _backends[name] = Backend(name, solver, accepted, package, gives_iterates=gives_iterates)
+    families = None if general else C_SVC
+    _backends[name] = Backend(
+        name, solver, accepted, package, families=families, gives_iterates=gives_iterates
+    )
 
 
 def list_backends() -> "pd.DataFrame":

@@ -1,4 +1,4 @@
-"""scikit-learn's SVC, that is LIBSVM, as a reference. It cannot resume or be stopped."""
+"""scikit-learn's SVMs, that is LIBSVM, as a reference. It cannot resume or be stopped."""
 
 from dataclasses import replace
 from numbers import Integral, Real
@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.svm import SVC
+from sklearn import svm
 
 from qpsvm.backends.adapter import Adapter, NativeSettings
 from qpsvm.common.arrays import dense, narrowed
 from qpsvm.formulations.features import Features, check_size
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import warning_filters_kept
-from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
+from qpsvm.problems.answers import Answer, OptionError, Request, Skipped, check_option_names
+from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 
@@ -22,9 +23,21 @@ MAX_ITER = 10_000_000  # LIBSVM's own limit, which scikit-learn lifts
 LARGEST_INT = 2**31 - 1  # that it can pass to LIBSVM, as a number of steps
 
 
-class _QuietSVC(SVC):
+class _Quiet:
     def _warn_from_fit_status(self) -> None:
         """The status says that it met a limit. A filter would hide other threads' warnings too."""
+
+
+ESTIMATORS = {
+    family: type(estimator.__name__, (_Quiet, estimator), {})
+    for family, estimator in {
+        "c_svc": svm.SVC,
+        "nu_svc": svm.NuSVC,
+        "one_class": svm.OneClassSVM,
+        "epsilon_svr": svm.SVR,
+        "nu_svr": svm.NuSVR,
+    }.items()
+}
 
 
 class Sklearn(Adapter):
@@ -34,8 +47,12 @@ class Sklearn(Adapter):
         super().__init__(problem, request)
         kernel = problem.kernel
         space = self.space = Features(problem)
-        # Without a seed it would draw one from NumPy's global generator.
-        self.parameters: dict[str, Any] = {"C": problem.C, "kernel": kernel.name, "random_state": 0}
+        _skip_without_room(space)
+        given = {"C", "epsilon", "nu"}.intersection(FAMILIES[problem.family].parameters)
+        self.parameters: dict[str, Any] = {n: getattr(problem.parameters, n) for n in given}
+        self.parameters["kernel"] = kernel.name
+        if problem.classes is not None:  # or it would draw a seed from NumPy's global generator
+            self.parameters["random_state"] = 0
         if problem.linear:
             X = space.X
         elif kernel.name in ("poly", "rbf", "sigmoid") and not problem.delta:
@@ -71,24 +88,37 @@ class Sklearn(Adapter):
         limit, space = settings.get("max_iter", MAX_ITER), self.space
         limit = limit if 0 < limit < LARGEST_INT else LARGEST_INT  # -1 means none
         steps = int(max(1, min(limit, self.request.seconds_left / self.seconds_per_step)))
-        model, began = _QuietSVC(**self.parameters, **{**settings, "max_iter": steps}), clock()
-        with warning_filters_kept:
-            model.fit(self.X, space.y, sample_weight=space.problem.weights[space.rows])
-        self.iterations += int(model.n_iter_[0])
+        problem, rows = space.problem, space.rows
+        model = ESTIMATORS[problem.family](**self.parameters, **{**settings, "max_iter": steps})
+        began = clock()
+        with warning_filters_kept:  # NuSVC ignores class_weight, so all weights go in as the rows'
+            model.fit(self.X, problem.y[rows] - space.level, sample_weight=problem.weights[rows])
+        self.iterations += int(np.sum(model.n_iter_))
         claim = Status.optimal
         if model.fit_status_:
             claim = Status.iteration_limit if steps == limit else Status.time_limit
             self.seconds_per_step = (clock() - began) / steps
         # A time limit can only be kept as a number of steps, so start again if more would fit.
         self.paused = claim is Status.time_limit and self.request.seconds_left > clock() - began
-        alpha = np.zeros(space.n)
-        alpha[model.support_] = np.abs(dense(model.dual_coef_)[0])
+        c = np.zeros(problem.n)
+        c[rows[model.support_]] = dense(model.dual_coef_).ravel()
+        alpha, budget = problem.terms.on_sides(c), problem.terms.budget
+        rho = budget / alpha.sum() if problem.terms.exact_budget else 1.0  # NuSVC divides by it
         return replace(
-            space.answer(alpha, model.intercept_[0]),
+            space.answer(rho * alpha, rho * model.intercept_[0]),
             claim=claim,
             solver_status="max_iter" if model.fit_status_ else "converged",
             settings={"max_iter": steps},
         )
+
+
+def _skip_without_room(space: Features) -> None:
+    """Where the sums leave a class no multiplier below its bound, LIBSVM's rho is infinite."""
+    terms = space.terms
+    if terms.homogeneous:
+        needed = terms.total or (terms.budget or 0.0) / 2
+        if any(needed > (1 - 1e-12) * space.C[space.y == y].sum() for y in np.unique(space.y)):
+            raise Skipped("scikit-learn finds no finite intercept at the largest feasible nu.")
 
 
 def _with_32_bit_indices(X: Any) -> sparse.csr_matrix:

@@ -52,6 +52,9 @@ def compare(
         As in `solve`, for each row.
     options : dict, optional
         Each backend's own settings under its name, as in `{"osqp": {"max_iter": 500}}`.
+
+    If a row proves that the problem has no model, as when nu-SVC's nu is too small, that is the
+    ValueError that `solve` raises.
     """
     inputs.refuse_unknown(unknown, compare)
     table = table_of(
@@ -127,9 +130,16 @@ def warm_up(
     entry = find_backend(backend)
     built_in = isinstance(entry.solver, str) or entry.package == "cvxpy"
     if built_in and not entry.objection(problem, formulation):
-        kernel = "linear" if problem.linear else "rbf"
-        C = math.inf if problem.hard_margin else 1.0
-        tiny = Problem([[3.0, 3.0], [4.0, 3.0], [1.0, 1.0]], [1, 1, -1], C, kernel)
+        given = problem.parameters
+        tiny = Problem(
+            [[1.0, 1.0], [2.0, 1.0], [-1.0, -1.0]],
+            [1, 1, -1],
+            math.inf if problem.hard_margin else 1.0,
+            "linear" if problem.linear else "rbf",
+            family=problem.family,
+            squared=given.squared,
+            intercept=given.intercept,
+        )
         solve(tiny, formulation, backend, 1e-3, 1.0, options=options)
 
 
@@ -188,7 +198,7 @@ def verdict(table: "pd.DataFrame") -> Verdict:
     elif math.isnan(lower):
         finding = "No bounds."
     else:
-        finding = f"Optimum in [{_rounded(max(lower, 0), 'FLOOR')}, {_rounded(upper, 'CEILING')}]."
+        finding = f"Optimum in [{_rounded(lower, 'FLOOR')}, {_rounded(upper, 'CEILING')}]."
     if verified.empty:
         return Verdict(f"{finding} No row is verified.", False)
     best = verified.sort_values("seconds").iloc[0]
@@ -215,4 +225,4 @@ def _rounded(bound: float, direction: str) -> str:
     """Ten digits, rounded outwards so that it is still a bound."""
     from decimal import Context
 
-    return f"{float(Context(10, f'ROUND_{direction}').create_decimal(float(bound))):.10g}"
+    return f"{float(Context(10, f'ROUND_{direction}').create_decimal(float(bound))) + 0.0:.10g}"

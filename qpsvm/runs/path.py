@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.common import inputs
-from qpsvm.problems.problem import Problem
+from qpsvm.problems.families import FAMILIES
+from qpsvm.problems.problem import Problem, expect_problem
 from qpsvm.runs.solving import solve
 
 if TYPE_CHECKING:
@@ -21,6 +22,12 @@ def solve_path(problem: Problem, Cs: Iterable[float], **options: Any) -> "pd.Dat
     """
     import pandas as pd
 
+    expect_problem(problem)
+    if "C" not in FAMILIES[problem.family].parameters:
+        raise ValueError(
+            f"The {problem.family} family has no C, so it has no path over C. "
+            "Pose a Problem for each nu, and pass solve the last solution as warm_start."
+        )
     Cs = checked_Cs(Cs)
     rows, solution = {}, options.pop("warm_start", None)
     for C in sorted(set(Cs)):
