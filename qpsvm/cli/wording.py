@@ -20,6 +20,9 @@ _PHRASES = {
     "formulation needs C=inf": "formulation needs --hard-margin",
     "so give the C that it was trained with": "so give -C, as it was in training",
     "with qpsvm.repair_kernel": "in Python with qpsvm.repair_kernel",
+    ' (task="regression")': "",
+    ' (task="classification")': "",
+    "and not a label?": "and not a label? To predict a number, use --family epsilon_svr.",
     "y has only one class": "The data have only one class",
 }
 _BOTH_SPELLINGS = re.compile(r"(--[a-z-]+) \([a-z_]+=(?:True|\[?\.\.\.\]?|(\w+))\)")

@@ -46,7 +46,7 @@ def read_matlab(content: bytes, options: Options, notes: list[str]) -> Dataset:
         raise ValueError(f"cannot read the MATLAB file: {error}") from error
     features, labels = _variables(arrays)
     notes.append(f"features from {quote(features)}" + (labels and f", labels from {quote(labels)}"))
-    y = _matlab_labels(arrays[labels]) if labels else None
+    y = _matlab_labels(arrays[labels], options) if labels else None
     return _dataset(arrays[features], y, options, notes)
 
 
@@ -68,13 +68,15 @@ def _variables(arrays: dict[str, Any]) -> tuple[str, str]:
     return features[0], "".join(labels)
 
 
-def _matlab_labels(y: Any) -> np.ndarray:
+def _matlab_labels(y: Any, options: Options) -> np.ndarray:
     """Labels as MATLAB shows them, from a row or a column of doubles, of text or of cells."""
     y = y.toarray() if sparse.issparse(y) else y
     if y.dtype.kind == "V":
         raise ValueError("the labels are a MATLAB struct or object; save numbers, or a cellstr")
     if y.size != max(y.shape):
         return y
+    if y.dtype.kind in "biuf" and options.task == "regression":
+        return y.ravel()
     values = [np.ravel(cell)[0] if np.size(cell) else "" for cell in y.ravel()]
     return np.array([v if isinstance(v, str) else str(v).removesuffix(".0") for v in values])
 
@@ -93,6 +95,8 @@ def _dataset(X: Any, y: np.ndarray | None, options: Options, notes: list[str]) -
     n = X.shape[0]
     if y is not None and y.shape not in ((n,), (n, 1)):
         raise ValueError(f"X has {count(n, 'row')}, but y has shape {y.shape}")
+    if y is not None and y.dtype.kind in "biuf" and options.task == "regression":
+        y = y.astype(np.float64)  # a float32 spells only the digits that tell it from others
     cells = [""] * n if y is None else y.ravel().astype(str).tolist()
     labels = Coded.of(cells, options.known_labels)
     return matrix_dataset(X.astype(np.float64), labels, np.arange(1, n + 1), None, options, notes)

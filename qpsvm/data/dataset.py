@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 Label = int | float | str
+TASKS = ("classification", "regression", "detection")
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,16 @@ class Schema:
     spellings: tuple[str, ...] = ()  # of the classes, in their order
     index_base: int | None = None  # of a LIBSVM file
     columns: tuple[Column, ...] = ()  # this and the next three: of a table
-    label: Column | None = None
+    label: Column | None = None  # a table for detection may have none
     n_columns: int = 0  # with the label and those left out
     named: bool = False  # whether the names came from the file
     precomputed: bool = False  # whether a column holds kernel values against a training row
     serials: tuple[int, ...] = ()  # of those rows, ascending, in LIBSVM's layout
+    task: str = "classification"  # only then are there classes
+
+    def __post_init__(self) -> None:
+        if self.task not in TASKS:
+            raise ValueError(f"the task must be one of {', '.join(TASKS)}, not {self.task!r}")
 
     @property
     def column_serials(self) -> np.ndarray:
@@ -84,13 +90,13 @@ class Schema:
             content["index_base"] = self.index_base
         if self.precomputed:
             content |= {"precomputed": True, "serials": list(self.serials)}
-        if self.label is not None:
+        if self.columns:
             content["columns"] = [record(column) for column in self.columns]
-            content |= {
-                "label": record(self.label),
-                "n_columns": self.n_columns,
-                "named": self.named,
-            }
+            content |= {"n_columns": self.n_columns, "named": self.named}
+        if self.label is not None:
+            content["label"] = record(self.label)
+        if self.task != "classification":
+            content["task"] = self.task
         return content
 
     @classmethod
@@ -111,6 +117,7 @@ class Schema:
                 named=bool(content.get("named", False)),
                 precomputed=bool(content.get("precomputed", False)),
                 serials=tuple(map(int, content.get("serials", ()))),
+                task=content.get("task", "classification"),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"the stored description of the data is damaged: {error!r}") from error
@@ -124,8 +131,8 @@ class Dataset:
     ----------
     X : ndarray or CSR matrix of float64, shape (n, d)
     y : ndarray of numbers or str, shape (n,)
-        Read with a schema, it is None for a file without labels, and holds None for a row
-        without one.
+        Labels, or a regression's targets. Read with a schema or for detection, it is None for a
+        file without labels, and holds None for a row without one.
     rows : ndarray of int, shape (n,)
         Each row's place in the file, from 1, as an editor or a spreadsheet shows it.
     notes : tuple of str
@@ -171,14 +178,21 @@ class Dataset:
         if self.y is None:
             parts.append("no labels")
         else:
-            classes, sizes = np.unique(self.y[self.labelled], return_counts=True)
-            spelled = zip(self.schema.spell(classes), sizes, strict=True)
-            sized = listing((f"{quote(label)} ({size:,})" for label, size in spelled), most=10)
-            name = self.schema.label and self.schema.label.name
-            source = f"label {quote(name)} with " if name else ""
-            parts.append(f"{source}{count(len(classes), 'class')}: {sized}")
+            parts.append(self._described(self.y[self.labelled]))
             if unlabelled := int((~self.labelled).sum()):
                 parts.append(f"{count(unlabelled, 'row')} without a label")
         if self.weights is not None:
             parts.append(f"row weights from {self.weights.min():g} to {self.weights.max():g}")
         return f"{self.name}: " + "; ".join([*parts, *self.notes])
+
+    def _described(self, y: np.ndarray) -> str:
+        label = self.schema.label
+        name = f" {quote(label.name)}" if label and label.name else ""
+        if self.schema.task == "regression":
+            return f"target{name} from {y.min():g} to {y.max():g}"
+        if self.schema.task == "detection":
+            return f"the label{name} is no feature, and takes no part"
+        classes, sizes = np.unique(y, return_counts=True)
+        spelled = zip(self.schema.spell(classes), sizes, strict=True)
+        sized = listing((f"{quote(label)} ({size:,})" for label, size in spelled), most=10)
+        return f"{name and f'label{name} with '}{count(len(classes), 'class')}: {sized}"

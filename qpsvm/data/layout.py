@@ -11,7 +11,7 @@ from qpsvm.data.grid import Grid
 from qpsvm.data.headers import find_top, is_units
 from qpsvm.data.numbers import is_number, is_numeric
 from qpsvm.data.options import Options
-from qpsvm.data.roles import is_whole, why_no_label
+from qpsvm.data.uses import is_whole, why_no_label
 from qpsvm.data.words import count, fold, listing, quote, tidy
 
 _HEAD = 60
@@ -116,8 +116,8 @@ def _mostly_filled(cells: pa.ChunkedArray) -> bool:
 def _first_is_unnamed(grid: Grid, options: Options) -> bool:
     """Whether a short header leaves out R's row names or a label in front, and not the last."""
     schema, last = options.schema, len(grid.columns) - 1
-    if schema and schema.named and schema.label:
-        trained = {column.name for column in (*schema.columns, schema.label)}
+    if schema and schema.named:
+        trained = {column.name for column in (*schema.columns, schema.label) if column}
         if trained & {grid.names[0], grid.names[last]}:
             return grid.names[0] in trained
     front, back = grid.columns[0], grid.columns[last]
@@ -126,7 +126,7 @@ def _first_is_unnamed(grid: Grid, options: Options) -> bool:
         return True
     if len(front.unique()) == len(front) and (is_text or is_whole(front)):
         return True
-    return why_no_label(grid, last) is not None
+    return options.task != "regression" and why_no_label(grid, last) is not None
 
 
 def _without_margins(grid: Grid) -> Grid:

@@ -15,7 +15,7 @@ from qpsvm.data.options import Options, option
 from qpsvm.data.words import count, quote
 
 _PAIR = r"(qid:\S+|\d+:[^\s,;:]*(,\d+)?)"
-_ROW_START = re.compile(rf"([+-]?[^\s:;/-]+\s+)?{_PAIR}($|\s+[^\s:]+:)")
+_ROW_START = re.compile(rf"([+-]?[^\s:;/-]+((?<=[\d.][eE])-\d+)?\s+)?{_PAIR}($|\s+[^\s:]+:)")
 _FROM_0, _FROM_1 = option("index_base", "0"), option("index_base", "1")
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from qpsvm.common.arrays import dense
 from qpsvm.data.categories import Coded
 from qpsvm.data.dataset import Dataset, Schema
-from qpsvm.data.labels import complete_rows, known_labels, learn_labels
+from qpsvm.data.labels import complete_rows, read_labels
 from qpsvm.data.options import Options
 from qpsvm.data.words import count
 
@@ -30,7 +30,7 @@ def matrix_dataset(
     if options.label is not None or options.drop or options.keep or options.categorical:
         raise ValueError("this kind of file has no named columns to choose, drop or keep")
     schema, labelled = options.schema, labels.values != [""]
-    if schema is None and not labelled:
+    if schema is None and options.needs_labels and not labelled:
         raise ValueError("the file has no labels")
     missing = {"the label": labels.missing} if labelled and options.needs_labels else {}
     missing |= _missing_features(X, rows, 1 if base is None else base)
@@ -43,12 +43,12 @@ def matrix_dataset(
             X = _without_serials(X, len(rows), notes)
         if not X.shape[1]:
             raise ValueError("the file has no features")
-        y, schema = learn_labels(labels, rows, Schema(X.shape[1], index_base=base), options)
-        return Dataset(X, y, schema, rows)
-    if any(column.categories for column in schema.columns):
+        schema = Schema(X.shape[1], index_base=base, task=options.task)
+    elif any(column.categories for column in schema.columns):
         raise ValueError("the model was trained on a table with text columns, so it needs a table")
-    X = fitted_to(schema, X, base is not None, notes)
-    return Dataset(X, known_labels(labels, schema, notes), schema, rows)
+    else:
+        X = fitted_to(schema, X, base is not None, notes)
+    return Dataset(X, *read_labels(labels, rows, schema, options, notes), rows)
 
 
 def fitted_to(schema: Schema, X: Features, is_libsvm: bool, notes: list[str]) -> Features:

@@ -4,7 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from qpsvm.data.dataset import Schema
+from qpsvm.data.dataset import TASKS, Schema
+
+# As the command line and Python spell them.
+AS_TARGETS = '--family epsilon_svr (task="regression")'
+AS_CLASSES = '--family c_svc (task="classification")'
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Options:
     index_base: int | None
     precomputed: bool | None
     schema: Schema | None
+    stated_task: str | None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -33,11 +38,20 @@ class Options:
             raise ValueError(f"the index base must be 0 or 1, not {self.index_base!r}")
         if self.merge_case and self.keep_case:
             raise ValueError(f"{option('merge_case')} contradicts {option('keep_case')}")
+        if self.stated_task not in (None, *TASKS):
+            raise ValueError(f"the task must be one of {', '.join(TASKS)}, not {self.task!r}")
+        if self.schema and self.task != self.schema.task:
+            raise ValueError(f"the schema is for {self.schema.task}, and not for {self.task}")
+
+    @property
+    def task(self) -> str:
+        return self.stated_task or (self.schema.task if self.schema else "classification")
 
     @property
     def needs_labels(self) -> bool:
         """Whether a row without a label is incomplete. For prediction, it usually is not."""
-        return self.schema is None or self.drop_missing not in (False, "features")
+        wanted = self.schema is None or self.drop_missing not in (False, "features")
+        return wanted and self.task != "detection"
 
     @property
     def known_labels(self) -> tuple[str, ...]:

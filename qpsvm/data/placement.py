@@ -10,7 +10,8 @@ from qpsvm.data.grid import Grid, check_width
 from qpsvm.data.headers import LABEL_NAMES
 from qpsvm.data.numbers import is_numeric
 from qpsvm.data.options import Options, option
-from qpsvm.data.roles import Roles, find_column, find_columns, why_no_feature
+from qpsvm.data.roles import Roles, find_column, find_columns
+from qpsvm.data.uses import why_no_feature, why_no_target
 from qpsvm.data.words import column_named, count, fold, listing, quote
 
 
@@ -22,7 +23,7 @@ def prediction_roles(
     label = None if options.label is None else find_column(grid, options.label)
     dropped = find_columns(grid, options.drop)
     present = [j for j in range(len(names)) if j not in dropped and j != label]
-    if schema.named and grid.header and schema.label:
+    if schema.named and grid.header:
         features, found = _by_name(grid, schema)
     elif schema.columns:
         features, found = _by_position(grid, present, schema, label is None)
@@ -47,34 +48,43 @@ def _share_of_classes(grid: Grid, j: int, schema: Schema) -> float:
 
 
 def _by_name(grid: Grid, schema: Schema) -> tuple[list[int], int | None]:
-    assert schema.label is not None
     names = grid.names
-    *features, found = match([c.name for c in (*schema.columns, schema.label)], names)
+    features = match([column.name for column in schema.columns], names)
     if lost := [quote(c.name) for c, j in zip(schema.columns, features, strict=True) if j < 0]:
         raise ValueError(
             f"the model needs {count(len(lost), 'column')} that the file lacks: "
             f"{listing(lost)}; it has {listing(map(quote, names))}"
         )
-    if schema.label.name:
+    if schema.label and schema.label.name:
+        (found,) = match([schema.label.name], names)
         return features, found if found >= 0 else None
-    # A model fitted on a DataFrame does not know the label's name.
-    spare = (j for j in reversed(range(len(names))) if j not in features and not grid.is_empty(j))
-    return features, next((j for j in spare if _share_of_classes(grid, j, schema) == 1), None)
+    # A model that was fitted on a DataFrame, or without labels, does not know the label's name.
+    spare = [j for j in reversed(range(len(names))) if j not in features and not grid.is_empty(j)]
+    if schema.task == "classification":
+        return features, next((j for j in spare if _share_of_classes(grid, j, schema) == 1), None)
+    if schema.task == "regression":
+        spare = [j for j in spare if not why_no_target(grid, j)]
+        if len(spare) == 1:
+            return features, spare[0]
+    return features, next((j for j in spare if fold(names[j]) in LABEL_NAMES), None)
 
 
 def _by_position(
     grid: Grid, present: list[int], schema: Schema, may_have_label: bool
 ) -> tuple[list[int], int | None]:
     """Match a file laid out as in training, with or without the label and the unused columns."""
-    assert schema.label is not None
-    label, used = schema.label.position, [column.position for column in schema.columns]
+    label = schema.label.position if schema.label else 0
+    used = [column.position for column in schema.columns]
     everything = list(range(1, schema.n_columns + 1))
-    layouts = [everything, sorted([*used, label]), [p for p in everything if p != label], used]
+    labelled = [p for p in everything if p == label or p in used]
+    layouts = [everything, labelled, [p for p in everything if p != label], used]
     fitting = [
         dict(zip(layout, present, strict=True))
         for layout in layouts
         if len(layout) == len(present) and (may_have_label or label not in layout)
     ]
+    if schema.task != "classification" and fitting and fitting[0] != fitting[-1]:
+        fitting = [_by_content(grid, fitting, schema)]
     for place in fitting:
         # Without the identifier or without the label, a file is equally wide.
         rival = label in place and label not in fitting[-1]
@@ -86,6 +96,23 @@ def _by_position(
     )
 
 
+def _by_content(grid: Grid, places: list[dict[int, int]], schema: Schema) -> dict[int, int]:
+    """The one layout in which every feature looks like one, where no classes can tell."""
+
+    def suits(j: int, column: Column) -> bool:
+        if column.categories:
+            return max(match(grid.coded(j).values, column.categories)) >= 0
+        return not why_no_target(grid, j)
+
+    suited = [p for p in places if all(suits(p[c.position], c) for c in schema.columns)]
+    if len(suited) != 1:
+        raise ValueError(
+            "the file lacks either the label or a column that training left out; name the label "
+            f"with {option('label', '...')}, or the other with {option('drop', '[...]')}"
+        )
+    return suited[0]
+
+
 def _in_order(
     grid: Grid, present: list[int], schema: Schema, options: Options
 ) -> tuple[list[int], int | None]:
@@ -93,7 +120,8 @@ def _in_order(
     keep, d = find_columns(grid, options.keep), schema.n_features
     label = None
     if options.label is None and present and present[-1] not in keep:
-        label = _label_among(grid, present, schema)
+        find = _label_among if schema.task == "classification" else _spare_among
+        label = find(grid, present, schema)
     features = [j for j in present if j != label]
     if len(features) != d:
         features = [j for j in features if j in keep or not why_no_feature(grid, j)]
@@ -131,6 +159,27 @@ def _label_among(grid: Grid, present: list[int], schema: Schema) -> int | None:
     if any_width:
         raise _doubt(grid, last)
     return last
+
+
+def _spare_among(grid: Grid, present: list[int], schema: Schema) -> int | None:
+    """The label's column, if any, where there are no classes to know it by."""
+    first, last, spare = present[0], present[-1], len(present) - schema.n_features
+    if spare == 0 and schema.index_base is None:
+        return None
+    for j in last, first:
+        name = fold(grid.names[j])
+        if name in LABEL_NAMES and (name != "y" or spare > 0):
+            return j
+    if spare <= 0:
+        return None
+    unused = [j for j in present if why_no_feature(grid, j, not is_numeric(grid.columns[j]))]
+    if spare == len(unused) + 1:
+        return next(j for j in reversed(present) if j not in unused)
+    # Without a name, a column that counts the rows may be a feature, such as the time.
+    counts = not grid.header and first in unused and is_numeric(grid.columns[first])
+    if (counts and spare == len(unused)) or (spare > len(unused) and schema.index_base is not None):
+        raise _doubt(grid, last)
+    return None
 
 
 def _doubt(grid: Grid, j: int) -> ValueError:

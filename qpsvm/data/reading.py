@@ -24,6 +24,7 @@ def read_data(
     path: str | os.PathLike[str],
     label: str | int | None = None,
     *,
+    task: str | None = None,
     encoding: str | None = None,
     drop: Columns = (),
     keep: Columns = (),
@@ -46,6 +47,8 @@ def read_data(
     Parameters
     ----------
     label : the label column. By default the last.
+    task : "classification", "regression" for numeric targets, or "detection", which needs no
+        labels. By default it is classification, and labels that look like measurements are refused.
     encoding : the text's encoding, in place of the guess.
     drop : columns to leave out.
     keep : columns to use although they look like an index, an identifier or dates.
@@ -81,6 +84,7 @@ def read_data(
         index_base=index_base,
         precomputed=schema.precomputed if schema and precomputed is None else precomputed,
         schema=schema,
+        stated_task=task,
     )
     notes: list[str] = []
     try:

@@ -11,7 +11,7 @@ from qpsvm.data import numbers
 from qpsvm.data.categories import Coded, match, settle_spellings
 from qpsvm.data.dataset import Column, Dataset, Schema
 from qpsvm.data.grid import Grid
-from qpsvm.data.labels import complete_rows, known_labels, learn_labels
+from qpsvm.data.labels import complete_rows, read_labels, with_gaps
 from qpsvm.data.matrices import fitted_to
 from qpsvm.data.options import Options, option
 from qpsvm.data.placement import prediction_roles
@@ -30,8 +30,7 @@ def read_table(grid: Grid, options: Options, notes: list[str]) -> Dataset:
 
 def _for_training(grid: Grid, options: Options, notes: list[str]) -> Dataset:
     roles, names = training_roles(grid, options, notes), grid.names
-    assert roles.label is not None
-    coded = {j: grid.coded(j) for j in (*roles.text, roles.label)}
+    coded = {j: grid.coded(j) for j in roles.text}
     numeric, coded, rows, weights = _values(grid, roles, coded, options, notes)
     columns, blocks = [], []
     for j in roles.features:
@@ -49,11 +48,12 @@ def _for_training(grid: Grid, options: Options, notes: list[str]) -> Dataset:
     schema = Schema(
         n_features=X.shape[1],
         columns=tuple(columns),
-        label=Column(names[roles.label], roles.label + 1),
+        label=None if roles.label is None else Column(names[roles.label], roles.label + 1),
         n_columns=len(names),
         named=grid.header is not None,
+        task=options.task,
     )
-    y, schema = learn_labels(coded[roles.label], rows, schema, options)
+    y, schema = _y(roles.label, numeric, coded, rows, schema, options, notes)
     return Dataset(X, y, schema, rows, weights=weights)
 
 
@@ -61,8 +61,6 @@ def _for_prediction(grid: Grid, trained: Schema, options: Options, notes: list[s
     roles, schema = prediction_roles(grid, trained, options, notes)
     known = {j: column.categories for j, column in zip(roles.features, schema.columns, strict=True)}
     coded = {j: grid.coded(j, known[j]) for j in roles.text}
-    if roles.label is not None:
-        coded[roles.label] = grid.coded(roles.label, options.known_labels)
     numeric, coded, rows, weights = _values(grid, roles, coded, options, notes)
     blocks, unseen = [], []
     for j, column in zip(roles.features, schema.columns, strict=True):
@@ -75,21 +73,41 @@ def _for_prediction(grid: Grid, trained: Schema, options: Options, notes: list[s
             blocks.append(numeric[j])
     if unseen:
         notes.append(f"not seen in training, so all zeros: {listing(map(quote, unseen), most=5)}")
-    y = None if roles.label is None else known_labels(coded[roles.label], schema, notes)
+    y, _ = _y(roles.label, numeric, coded, rows, schema, options, notes)
     X = fitted_to(trained, _matrix(list(schema.columns), blocks), False, notes)
     return Dataset(X, y, trained, rows, weights=weights)
+
+
+def _y(
+    label: int | None,
+    numeric: dict[int, np.ndarray],
+    coded: dict[int, Coded],
+    rows: np.ndarray,
+    schema: Schema,
+    options: Options,
+    notes: list[str],
+) -> tuple[np.ndarray | None, Schema]:
+    if label is None:
+        return None, schema
+    if schema.task == "regression":
+        return with_gaps(numeric[label], np.isnan(numeric[label])), schema
+    return read_labels(coded[label], rows, schema, options, notes)
 
 
 def _values(
     grid: Grid, roles: Roles, coded: dict[int, Coded], options: Options, notes: list[str]
 ) -> tuple[dict[int, np.ndarray], dict[int, Coded], np.ndarray, np.ndarray | None]:
     """The numeric columns, the coded ones, the places and the weights of the complete rows."""
-    names = grid.names
-    numeric = _numeric_columns(grid, [j for j in roles.features if j not in roles.text], options)
-    missing = {j: np.isnan(values) for j, values in numeric.items()}
+    names, label = grid.names, roles.label
+    plain = [j for j in roles.features if j not in roles.text]
+    target = label if options.task == "regression" else None
+    numeric = _numeric_columns(grid, plain, target, options)
+    missing = {j: np.isnan(numeric[j]) for j in plain}
     missing |= {j: grid.columns[j].is_null().to_numpy() for j in roles.text}
-    if roles.label is not None and options.needs_labels:
-        missing[roles.label] = coded[roles.label].missing
+    if label is not None and target is None:
+        coded = coded | {label: grid.coded(label, options.known_labels)}
+    if label is not None and options.needs_labels:
+        missing[label] = coded[label].missing if target is None else np.isnan(numeric[label])
     masks = {column_named(names[j]): missing[j] for j in sorted(missing)}
     used = complete_rows(masks, grid.rows, options, notes)
     if not used.all():
@@ -98,7 +116,10 @@ def _values(
     return numeric, coded, grid.rows[used], None if grid.weights is None else grid.weights[used]
 
 
-def _numeric_columns(grid: Grid, indices: list[int], options: Options) -> dict[int, np.ndarray]:
+def _numeric_columns(
+    grid: Grid, features: list[int], target: int | None, options: Options
+) -> dict[int, np.ndarray]:
+    indices = features if target is None else [*features, target]
     names, columns = grid.names, [grid.columns[j] for j in indices]
     if options.decimal:
         marks = [options.decimal] * len(indices)
@@ -110,7 +131,9 @@ def _numeric_columns(grid: Grid, indices: list[int], options: Options) -> dict[i
         if (bad := np.isinf(values)).any():
             i = int(np.argmax(bad))
             advice = "correct it"
-            if options.schema is None:  # a trained model needs the column, and as numbers
+            if j == target:
+                advice += f", or name another target with {option('label', '...')}"
+            elif options.schema is None:  # a trained model needs the column, and as numbers
                 advice += f", or leave the column out with {option('drop', '[...]')}"
                 if len(grid.columns[j].unique()) <= min(20, len(values) / 3):
                     advice += f", or if it holds categories, name it with {_AS_TEXT}"
