@@ -53,7 +53,14 @@ _MODULE_OF = {
     "save_model": "estimators.conversion",
     "write_libsvm": "estimators.conversion",
     "audit": "estimators.auditing",
-    "SVC": "estimators.svc",
+    "SVC": "estimators.kernel_machines",
+    "NuSVC": "estimators.kernel_machines",
+    "SVR": "estimators.kernel_machines",
+    "NuSVR": "estimators.kernel_machines",
+    "OneClassSVM": "estimators.kernel_machines",
+    "LinearSVC": "estimators.linear",
+    "LinearSVR": "estimators.linear",
+    "SVRCV": "estimators.search",
     "SVCCV": "estimators.search",
 }
 

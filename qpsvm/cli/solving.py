@@ -9,7 +9,7 @@ from qpsvm.cli.problem import Family, positive
 
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset
-    from qpsvm.models.training import Settings
+    from qpsvm.models.settings import Settings
 
 FORMULATIONS = "hard_margin, soft_margin, hinge_loss or kernel_dual."
 Tolerance = Annotated[float, Option(metavar="T", help="The relative duality gap to verify.")]
@@ -48,7 +48,7 @@ class Training(Limits):
         positive(self.cache_size, "--cache-size")
 
     def settings(self, family: Family, data: "Dataset", **point: Any) -> "Settings":
-        from qpsvm.models.training import Settings
+        from qpsvm.models.settings import Settings
 
         own = {name: value for name, value in vars(self).items() if name != "threads"}
         own |= {"scale": family.scale, "one_hot": data.schema.one_hot}

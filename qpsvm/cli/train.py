@@ -17,7 +17,7 @@ from qpsvm.cli.solving import Training
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset
     from qpsvm.models.model import Model
-    from qpsvm.models.training import Settings
+    from qpsvm.models.settings import Settings
 
 
 def train(

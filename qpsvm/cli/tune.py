@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from qpsvm.data.dataset import Dataset
-    from qpsvm.models.tuning import Fold, Scorer, Search
+    from qpsvm.models.tuning import Fold, GridScores, Scorer
 
 
 def tune(
@@ -65,8 +65,9 @@ def tune(
     settings, rows = training.settings(family, data), Labelled.of(data.X, data.y, data.weights)
     splits, scorer = _folds(data, folds), _scorer(data, scoring)
     family.hint_at_scaling(data)
+    grid: dict[str, Any] = {"C": Cs or None, "gamma": gammas or None}
     with fitting("cross-validating", data, training.threads) as update:
-        search = cross_validate(rows, settings, Cs or None, gammas or None, splits, scorer, update)
+        search = cross_validate(rows, settings, grid, splits, scorer, update)
 
     table = _results(search, scoring, training.tol)
     show(format_table(table.round({scoring: 4, "std": 4}) if format == "table" else table, format))
@@ -122,12 +123,12 @@ def _scorer(data: "Dataset", scoring: str) -> "Scorer":
     return score
 
 
-def _results(search: "Search", scoring: str, tol: float) -> "pd.DataFrame":
+def _results(search: "GridScores", scoring: str, tol: float) -> "pd.DataFrame":
     import pandas as pd
 
     table = pd.DataFrame(search.points)
-    table[scoring] = search.scores.mean(axis=2).ravel()
-    table["std"] = search.scores.std(axis=2).ravel()
+    table[scoring] = search.scores.mean(axis=1)
+    table["std"] = search.scores.std(axis=1)
     table["verified"] = search.verified(tol)
     scores = table[scoring].round(12)  # equal means can differ in their last bit
     return table.assign(rank=scores.rank(method="min", ascending=False).astype(int))

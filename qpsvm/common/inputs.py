@@ -148,8 +148,8 @@ def vector(values: Any, length: int, name: str, per: str = "row", finite: bool =
     return array
 
 
-def labels(y: Any, length: int) -> tuple[NDArray[Any], Floats]:
-    """The two classes in order, and each row's sign: +1 for the larger class."""
+def label_array(y: Any, length: int) -> NDArray[Any]:
+    """One label a row, none of them missing, and not all the same."""
     array = np.asarray(y)
     if array.shape not in ((length,), (length, 1)):
         raise ValueError(
@@ -159,10 +159,16 @@ def labels(y: Any, length: int) -> tuple[NDArray[Any], Floats]:
     if array.dtype.kind in "fO" or (array.dtype.kind == "U" and (array == "nan").any()):
         for row in _missing(array if array.dtype.kind == "f" else np.array(y, object).ravel())[:1]:
             raise ValueError(f"y has a missing label (NaN or None) at row {row}.")
+    if (array == array[0]).all():
+        raise ValueError(f"y has only one class, {array[:1].tolist()[0]!r}. An SVM needs two.")
+    return array
+
+
+def labels(y: Any, length: int) -> tuple[NDArray[Any], Floats]:
+    """The two classes in order, and each row's sign: +1 for the larger class."""
+    array = label_array(y, length)
     is_first = array == array[0]
     other = array[is_first.argmin()]
-    if is_first.all():
-        raise ValueError(f"y has only one class, {array[:1].tolist()[0]!r}. An SVM needs two.")
     if not (is_first | (array == other)).all():
         found = list(dict.fromkeys(array.tolist()))
         raise ValueError(

@@ -48,7 +48,7 @@ def read_libsvm(text: bytes, options: Options, notes: list[str]) -> Dataset:
     if options.precomputed:  # LIBSVM's manual writes a test row's serial number as 0:?
         pairs = [re.sub(r"^0:\?", "0:0", line) for line in pairs]
 
-    X = _parse_pairs(pairs, rows)
+    X = parse_pairs(pairs, rows)
     if serials.in_index_0(X, options):
         notes.append("a kernel matrix, with serial numbers at index 0")
         data = matrix_dataset(serials.kernel_values(X, options), coded, rows, 1, options, notes)
@@ -58,7 +58,7 @@ def read_libsvm(text: bytes, options: Options, notes: list[str]) -> Dataset:
     return matrix_dataset(_counted_from(base, X, options), coded, rows, base, options, notes)
 
 
-def _parse_pairs(lines: list[str], rows: np.ndarray) -> sparse.csr_matrix:
+def parse_pairs(lines: list[str], rows: np.ndarray) -> sparse.csr_matrix:
     """A matrix whose column j holds index j, with the zeros that the file spells out."""
     from sklearn.datasets import load_svmlight_file
 
@@ -74,8 +74,8 @@ def _parse_pairs(lines: list[str], rows: np.ndarray) -> sparse.csr_matrix:
         cause = f"expected index:value pairs with rising indices ({str(error)[:100]})"
     if len(lines) > 1:  # the parser names no line, so find it by halving
         half = len(lines) // 2
-        _parse_pairs(lines[:half], rows[:half])
-        _parse_pairs(lines[half:], rows[half:])
+        parse_pairs(lines[:half], rows[:half])
+        parse_pairs(lines[half:], rows[half:])
     raise ValueError(f"row {rows[0]}, {quote(lines[0].strip())}: {cause}")
 
 

@@ -1,4 +1,4 @@
-"""A certificate for one two-class part of a larger model."""
+"""A certificate for one part of a model."""
 
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 class PairCertificate(Certificate):
     """A `Certificate` for the `classes` (negative, positive), with `findings` in plain words.
 
+    Against the rest, the negative class is None. A model without classes has `()`.
     `alpha`, `margins`, `y` and `upper` have an entry for each of `rows`: the rows of the data that
     are in these classes and have weight. `support` and `table` number rows as the data does.
     """
 
-    classes: tuple[Any, Any]
+    classes: tuple[Any, ...]
     rows: Indices = field(repr=False)
     findings: tuple[str, ...] = ()
     iterations: int = 0
@@ -33,8 +34,7 @@ class PairCertificate(Certificate):
 
     @property
     def title(self) -> str:
-        negative, positive = self.classes
-        return f"{positive!r} against {'the rest' if negative is None else repr(negative)}"
+        return title_of(self.classes)
 
     @cached_property
     def support(self) -> Indices:
@@ -46,4 +46,20 @@ class PairCertificate(Certificate):
 
     def summary(self) -> dict[str, str]:
         found = {f"finding {number}": text for number, text in enumerate(self.findings, 1)}
-        return {"classes": self.title, **super().summary(), **found}
+        summary = ({"classes": self.title} if self.classes else {}) | super().summary()
+        if set(constancy(self)) & set(self.findings):
+            del summary["constant model"]  # it would be said twice
+        return summary | found
+
+
+def title_of(classes: tuple[Any, ...]) -> str:
+    if not classes:
+        return "the model"
+    negative, positive = classes
+    return f"{positive!r} against {'the rest' if negative is None else repr(negative)}"
+
+
+def constancy(certificate: Certificate) -> tuple[str, ...]:
+    """The finding that an optimal model is constant, and why, if it is."""
+    reason = certificate.constant_because
+    return (f"The model is constant, or nearly so. {reason}",) if reason else ()

@@ -17,19 +17,21 @@ def support_rows(model: Model, data: Labelled) -> Indices:
     """The row of each support vector, or a ValueError if the model was trained on other data."""
     if model.support is not None:
         # scikit-learn numbers the rows that are left once those without weight are gone.
-        for rows in (np.arange(len(data.codes)), data.rows_of(*data.members)):
+        for rows in (np.arange(len(data.codes)), data.rows):
             fits = model.support.max(initial=-1) < len(rows)
             if fits and _are_these(model, data, rows[model.support]):
                 return rows[model.support]
     found = np.full(len(model.owners), -1)
+    if not len(found):
+        return found
     for rounded in (False, True) if model.vectors.shape[1] else ():
         found = _look_up(model, data, rounded)
         if (found >= 0).all():
             return found
     raise ValueError(
         f"The model does not belong to this data: {(found < 0).sum():,} of its {len(found):,} "
-        "support vectors are not rows of it with the same label. Give the rows that it was "
-        "trained on, scaled as they were then."
+        f"support vectors are not rows of it{' with the same label' * bool(len(model.classes))}. "
+        "Give the rows that it was trained on, scaled as they were then."
     )
 
 
@@ -43,15 +45,23 @@ def _are_these(model: Model, data: Labelled, rows: Indices) -> bool:
 
 
 def _look_up(model: Model, data: Labelled, rounded: bool) -> Indices:
-    """Each row is used once, and among equal rows the heaviest gets the largest multiplier."""
-    keys, unused = _keys(data.X, data.codes, rounded), defaultdict(list)
+    """Each row is used once. Among equal rows, the largest multiplier goes to the heaviest.
+
+    In a regression, it goes to the one whose target lies furthest in its direction.
+    """
+    keys, wanted = _keys(data.X, data.codes, rounded), _keys(model.vectors, model.owners, rounded)
     weights = np.ones(len(keys)) if data.weights is None else data.weights
-    for row in np.argsort(-weights, kind="stable")[::-1].tolist():
-        unused[keys[row]].append(row)
-    wanted, found = _keys(model.vectors, model.owners, rounded), np.full(len(model.owners), -1)
-    for place in np.argsort(-model.alpha.max(axis=0), kind="stable").tolist():
-        if rows := unused.get(wanted[place]):
-            found[place] = rows.pop()
+    targets = np.zeros(len(keys)) if data.targets is None else data.targets
+    found = np.full(len(wanted), -1)
+    for sign in (1,) if data.targets is None else (1, -1):
+        order, unused = np.lexsort((-weights, -sign * targets, weights == 0)), defaultdict(list)
+        for row in order[~np.isin(order, found)][::-1].tolist():
+            unused[keys[row]].append(row)
+        sizes = (sign * model.alpha).max(axis=0)
+        for place in np.argsort(-sizes, kind="stable").tolist():
+            turn = found[place] < 0 and (sizes[place] >= 0 or data.targets is None)
+            if turn and (rows := unused.get(wanted[place])):
+                found[place] = rows.pop()
     return found
 
 

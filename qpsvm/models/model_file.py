@@ -6,8 +6,7 @@ docs/model-files.md describes the format.
 import json
 import math
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,20 +19,26 @@ from qpsvm.common.atomic import atomic_write
 from qpsvm.data.dataset import Schema
 from qpsvm.kernels.formulas import make_kernel
 from qpsvm.models.certificates import PairCertificate
-from qpsvm.models.libsvm_file import read_liblinear, read_libsvm
+from qpsvm.models.libsvm_reading import read_liblinear_model, read_libsvm_model
+from qpsvm.models.migration import from_version_1
 from qpsvm.models.model import Model
-from qpsvm.models.pairs import pairs_of
+from qpsvm.models.parts import parts_of
 from qpsvm.models.scaling import Scaling
+from qpsvm.problems.families.family import Parameters
 from qpsvm.problems.terms import Terms
 
-FORMAT, VERSION = "qpsvm model", 1
+FORMAT, VERSION = "qpsvm model", 2
 
 # What is stored of a certificate: its numbers, and its arrays with one entry for each row.
 NUMBERS = (
     *("primal", "dual", "tol", "rounding", "delta", "b", "w_norm"),
+    *("scale", "epsilon", "zero_optimum"),
     *("stationarity", "primal_feasibility", "dual_feasibility", "complementarity"),
 )
-PER_ROW = ("alpha", "margins", "y", "upper")
+PER_ROW = ("rows", "alpha", "scores")
+# And likewise of its problem's terms.
+TERMS_NUMBERS = ("epsilon", "squared", "total", "budget", "exact_budget", "looseness")
+TERMS_PER_ROW = ("target", "lower", "upper", "signs")
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -47,9 +52,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             if start.startswith(b"PK"):
                 return _read(file)
             if b"svm_type" in start:
-                return read_libsvm(file.read().decode("utf-8-sig"))
+                return read_libsvm_model(file.read().decode("utf-8-sig"))
             if b"solver_type" in start:
-                return read_liblinear(file.read().decode("utf-8-sig"))
+                return read_liblinear_model(file.read().decode("utf-8-sig"))
             raise ValueError("it is neither a qpsvm model file nor a LIBSVM one")
         except ValueError as error:
             raise ValueError(f"Cannot load {os.fspath(path)}: {str(error).rstrip('.')}.") from error
@@ -70,7 +75,9 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "version": VERSION,
         "kernel": [kernel.name, kernel.gamma, kernel.degree, kernel.coef0],
         "n_features": model.n_features,
-        "C": "inf" if math.inf == model.C else model.C,
+        "family": model.family,
+        "parameters": {n: "inf" if v == math.inf else v for n, v in model.parameters.items()},
+        "against_rest": bool(model.against_rest),
         "break_ties": bool(model.break_ties),
         "feature_names": model.feature_names,
         "schema": model.schema and model.schema.to_dict(),
@@ -91,11 +98,16 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         **_matrix_parts("w", model.w),
         "mean": model.scaling and model.scaling.mean,
         "scale": model.scaling and model.scaling.scale,
+        "target_mean": model.target_scaling and model.target_scaling.mean,
+        "target_scale": model.target_scaling and model.target_scaling.scale,
     }
     for name in ("owners", "support", "alpha", "intercepts", "precedence", "class_weights"):
         arrays[name] = getattr(model, name)
-    for name in ("rows", *PER_ROW, *NUMBERS) if certificates else ():
+    for name in (*PER_ROW, *NUMBERS) if certificates else ():
         arrays[f"certificates.{name}"] = np.hstack([getattr(c, name) for c in certificates])
+    for name in (*TERMS_PER_ROW, *TERMS_NUMBERS) if certificates else ():
+        values = [getattr(c.terms, name) for c in certificates]
+        arrays[f"terms.{name}"] = np.hstack([math.nan if v is None else v for v in values])
     with atomic_write(path, "wb") as file:
         np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
 
@@ -115,14 +127,16 @@ def _read(file: Any) -> Model:
         raise ValueError(f"it is cut short, damaged or not a model file ({error})") from error
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise ValueError("it is a zip archive, but not a qpsvm model file")
-    if header.get("version") != VERSION:
+    if header.get("version") not in (1, VERSION):
         raise ValueError(
-            f"its format is version {header.get('version')!r}, and this qpsvm reads version "
-            f"{VERSION}. Upgrade qpsvm"
+            f"its format is version {header.get('version')!r}, and this qpsvm reads versions "
+            f"1 to {VERSION}. Upgrade qpsvm"
         )
     for array in arrays.values():
         array.setflags(write=False)
     try:
+        if header["version"] == 1:
+            header, arrays = from_version_1(header, arrays)
         return _model(header, arrays)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(f"it is damaged ({type(error).__name__}: {error})") from error
@@ -131,7 +145,7 @@ def _read(file: Any) -> Model:
 def _model(header: dict[str, Any], arrays: Arrays) -> Model:
     classes, d = arrays["classes"], int(header["n_features"])
     count, size = len(classes), len(arrays["owners"])
-    n_pairs = count * (count - 1) // 2
+    parts = parts_of(count, header["against_rest"])
     name, gamma, degree, coef0 = header["kernel"]
     kernel = make_kernel(name, float(gamma), degree, coef0, np.empty((0, d)))
     stored = kernel.name == "precomputed"
@@ -146,13 +160,17 @@ def _model(header: dict[str, Any], arrays: Arrays) -> Model:
         parts = (values, arrays[f"{name}.indices"], arrays[f"{name}.indptr"])
         return sparse.csr_array(parts, shape)
 
-    w = matrix("w", n_pairs, d) if kernel.name == "linear" else None
-    schema = header["schema"] and Schema.from_dict(header["schema"])
-    if schema and stored and not schema.precomputed:  # as release 0.1.0 wrote it
-        from_libsvm = header["C"] is None  # whose index 0 is the serial number
-        schema = replace(
-            schema, precomputed=True, index_base=1 if from_libsvm else schema.index_base
-        )
+    def scaling(prefix: str, width: int) -> Scaling | None:
+        if f"{prefix}scale" not in arrays:
+            return None
+        return Scaling(numbers(f"{prefix}mean", width), numbers(f"{prefix}scale", width))
+
+    w = matrix("w", len(parts), d) if kernel.name == "linear" else None
+    parameters = header["parameters"]
+    parameters |= {name: math.inf for name, value in parameters.items() if value == "inf"}
+    Parameters(**parameters)  # which checks them
+    labels = classes.tolist()
+    titles = [part.classes(labels) for part in parts]
     return Model(
         classes=classes,
         kernel=kernel,
@@ -160,51 +178,51 @@ def _model(header: dict[str, Any], arrays: Arrays) -> Model:
         vectors=matrix("vectors", size, 0 if stored else d),
         owners=arrays["owners"],
         support=arrays.get("support"),
-        alpha=numbers("alpha", count, size),
-        intercepts=numbers("intercepts", n_pairs),
+        alpha=numbers("alpha", count or 1, size),
+        intercepts=numbers("intercepts", len(parts)),
         w=w,
         precedence=arrays["precedence"],
-        C=None if header["C"] is None else float(header["C"]),
+        family=header["family"],
+        parameters=parameters,
+        against_rest=bool(header["against_rest"]),
         class_weights=numbers("class_weights", count) if "class_weights" in arrays else None,
-        certificates=_certificates(header["certificates"], arrays, classes.tolist(), w),
-        scaling=Scaling(numbers("mean", d), numbers("scale", d)) if "scale" in arrays else None,
-        schema=schema,
+        certificates=tuple(_certificates(header, arrays, titles, w)),
+        scaling=scaling("", d),
+        target_scaling=scaling("target_", 1),
+        schema=header["schema"] and Schema.from_dict(header["schema"]),
         feature_names=header["feature_names"] and tuple(header["feature_names"]),
         break_ties=bool(header["break_ties"]),
     )
 
 
 def _certificates(
-    records: list[dict[str, Any]], arrays: Arrays, labels: list[Any], w: Matrix | None
-) -> tuple[PairCertificate, ...]:
-    certificates: list[PairCertificate] = []
-    end, total = 0, sum(record["rows"] for record in records)
-    for name in ("rows", *PER_ROW) if records else ():
-        if arrays[f"certificates.{name}"].shape != (total,):
-            raise ValueError(f"certificates.{name} must have length {total}")
-    for record, (i, j) in zip(records, pairs_of(len(labels)) if records else [], strict=True):
-        place, start, end = len(certificates), end, end + record["rows"]
-        if end <= start:
+    header: dict[str, Any], arrays: Arrays, titles: list[tuple[Any, ...]], w: Matrix | None
+) -> Iterator[PairCertificate]:
+    records = header["certificates"]
+    ends = np.cumsum([0, *(record["rows"] for record in records)]).tolist()
+
+    def stored(prefix: str, numbers: tuple[str, ...], per_row: tuple[str, ...]) -> dict[str, Any]:
+        found = {name: arrays[f"{prefix}.{name}"][place].item() for name in numbers}
+        for name in per_row:
+            if arrays[f"{prefix}.{name}"].shape != (ends[-1],):
+                raise ValueError(f"{prefix}.{name} must have length {ends[-1]}")
+            found[name] = arrays[f"{prefix}.{name}"][ends[place] : ends[place + 1]]
+        return found
+
+    for place, (record, classes) in enumerate(zip(records, titles if records else [], strict=True)):
+        if record["rows"] <= 0:
             raise ValueError("a certificate has no rows")
-        stored: dict[str, Any] = {
-            **{name: float(arrays[f"certificates.{name}"][place]) for name in NUMBERS},
-            **{name: arrays[f"certificates.{name}"][start:end] for name in ("rows", *PER_ROW)},
-        }
-        y, C = stored.pop("y"), stored.pop("upper")
-        certificates.append(
-            PairCertificate(
-                scores=y * stored.pop("margins"),
-                terms=Terms(y, np.where(y < 0, -C, 0), np.where(y > 0, C, 0), y),
-                family="c_svc",
-                scale=stored["primal"],
-                epsilon=0.0,
-                zero_optimum=False,
-                **stored,
-                w=w[place] if isinstance(w, np.ndarray) else None,
-                convexity=str(record["convexity"]),
-                classes=(labels[i], labels[j]),
-                findings=tuple(record["findings"]),
-                iterations=int(record["iterations"]),
-            )
+        terms = stored("terms", TERMS_NUMBERS, TERMS_PER_ROW)
+        terms["budget"] = None if math.isnan(terms["budget"]) else terms["budget"]
+        own = stored("certificates", NUMBERS, PER_ROW)
+        divisor = -own["epsilon"] if own["epsilon"] < 0 else 1.0
+        yield PairCertificate(
+            **own,
+            terms=Terms(**terms),
+            family=header["family"],
+            w=w[place] * divisor if isinstance(w, np.ndarray) else None,
+            convexity=str(record["convexity"]),
+            classes=classes,
+            findings=tuple(record["findings"]),
+            iterations=int(record["iterations"]),
         )
-    return tuple(certificates)

@@ -3,16 +3,29 @@
 Pairs run (0, 1), (0, 2), ..., (1, 2), ... A positive value favours the later class of a pair.
 """
 
-from itertools import combinations
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from qpsvm.common.arrays import Floats, Indices, Matrix
+from qpsvm.kernels.expansion import Block
 
 
-def pairs_of(count: int) -> list[tuple[int, int]]:
-    return list(combinations(range(count), 2))
+def blocks(alpha: Floats, sizes: Indices) -> tuple[Block, ...]:
+    """For each class, what its vectors give to each pair that it is in."""
+    numbers, ends, found = _pair_numbers(len(alpha)), np.cumsum(sizes).tolist(), []
+    for own, (start, end) in enumerate(pairwise([0, *ends])):
+        others = np.delete(np.arange(len(alpha)), own)
+        signed = alpha[others, start:end] * np.sign(own - others)[:, None]
+        found.append(Block(slice(start, end), numbers[own, others], signed))
+    return tuple(found)
+
+
+def _pair_numbers(count: int) -> Indices:
+    numbers = np.zeros((count, count), np.intp)
+    numbers[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
+    return numbers + numbers.T
 
 
 def to_layout(alpha: Floats, owners: Indices) -> Floats:
@@ -42,13 +55,13 @@ def reordered_pairs(values: Floats, order: Indices) -> Floats:
 
 
 def pair_weights(alpha: Floats, owners: Indices, vectors: Matrix) -> Matrix:
-    """sum_i alpha_i y_i x_i for each pair."""
-    count, (opponents, places) = len(alpha), np.nonzero(alpha)
-    number = np.zeros((count, count), np.intp)
-    number[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
+    """sum_i alpha_i y_i x_i for each pair, or for a model without classes."""
+    if len(alpha) == 1:
+        return sparse.csr_array(alpha) @ vectors
+    numbers, (opponents, places) = _pair_numbers(len(alpha)), np.nonzero(alpha)
     signed = alpha[opponents, places] * np.sign(owners[places] - opponents)
-    pairs = (number + number.T)[opponents, owners[places]]
-    return sparse.csr_array((signed, (pairs, places)), (number.max() + 1, len(owners))) @ vectors
+    pairs = numbers[opponents, owners[places]]
+    return sparse.csr_array((signed, (pairs, places)), (numbers.max() + 1, len(owners))) @ vectors
 
 
 def winners(values: Floats, precedence: Indices) -> Indices:

@@ -31,7 +31,9 @@ def pruned(solution: Solution, solve: Callable[[Problem, Solution], Solution]) -
         )
 
     lean = on_support(found)
-    if not lean.optimal and np.ptp(problem.y[found.support]):
+    c, terms = (found.alpha * found.y)[found.support], problem.terms
+    # Holding rows out would change a total or a budget, and so the problem.
+    if not (lean.optimal or terms.total or terms.budget) and c.min(initial=0) < 0 < c.max():
         again = solve(problem.with_C(problem.C, kept), solution).certificate
         lean = on_support(again) if again else lean
     return replace(solution, certificate=lean) if lean.optimal else solution

@@ -63,6 +63,9 @@ class Scaling(Checked):
         values = rows.data / self.scale[rows.indices]
         return sparse.csr_array((values, rows.indices, rows.indptr), shape=X.shape)
 
+    def undo(self, values: Floats) -> Floats:
+        return values * self.scale + self.mean
+
     def widened(self, width: int) -> "Scaling":
         more = (0, width - len(self.mean))
         return Scaling(np.pad(self.mean, more), np.pad(self.scale, more, constant_values=1))

@@ -1,8 +1,9 @@
-"""Cross-validation over a grid of C and gamma."""
+"""Cross-validation over a grid of whichever of C, epsilon, gamma and nu a model reads."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +15,18 @@ from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
 from qpsvm.models.parallel import Progress, map_solves, threads_for
-from qpsvm.models.training import Settings, Trainer
+from qpsvm.models.scaling import Scaling
+from qpsvm.models.settings import Settings
+from qpsvm.models.training import Trainer
 from qpsvm.numerics.threads import limit_threads
 from qpsvm.runs.path import checked_Cs, listed
 
-DEFAULT_CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
-DEFAULT_GAMMAS = (1 / 64, 1 / 16, 1 / 4, 1, 4)  # as multiples of gamma="scale"
+DEFAULT_GRID = {  # in the order in which GridSearchCV lists them
+    "C": (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0),  # in a regression, times the targets' deviation
+    "epsilon": (0.03, 0.1, 0.3),  # likewise
+    "gamma": (1 / 64, 1 / 16, 1 / 4, 1, 4),  # times gamma="scale"
+    "nu": (0.05, 0.1, 0.25, 0.5, 0.75),
+}
 WITH_GAMMA = ("poly", "rbf", "laplacian", "sigmoid")
 WORTH_STORING = 2.5  # nanoseconds for a kernel value, above which storing them all pays
 
@@ -28,89 +35,116 @@ Scorer = Callable[[Model, Indices], float]
 
 
 @dataclass(frozen=True)
-class Search:
-    """For each C, kernel and fold, the model's score, and the least tol at which it is verified."""
+class GridScores:
+    """For each of `points` and each fold, the score, and the least tol at which the fit verifies.
 
-    Cs: list[float]
-    kernels: list[Kernel]
+    Both are NaN where there is no model, as at a nu that is too large or too small for a fold.
+    """
+
+    points: list[dict[str, float]]
     scores: Floats
     shortfalls: Floats
 
-    @property
-    def points(self) -> list[dict[str, float]]:
-        """Each C with each gamma, in the order of `scores`. A kernel may have no gamma."""
-        return [
-            {"C": C, **({"gamma": kernel.gamma} if kernel.name in WITH_GAMMA else {})}
-            for C, kernel in product(self.Cs, self.kernels)
-        ]
-
     def verified(self, tol: float) -> NDArray[np.bool_]:
-        """For each of `points`, whether every fold's model is verified."""
-        return (self.shortfalls <= tol).all(axis=2).ravel()
+        """For each of `points`, whether every fold has a verified model."""
+        return self.shortfalls.max(axis=1) <= tol
 
 
 def cross_validate(
     data: Labelled,
     settings: Settings,
-    Cs: Sequence[float] | None,
-    gammas: Sequence[float | str] | None,
+    grid: Mapping[str, Sequence[Any] | None],
     folds: Sequence[Fold],
     scorer: Scorer,
     progress: Progress | None = None,
-) -> Search:
-    """Train on each fold at each C and gamma. Scaling and class weights are each fold's own.
+) -> GridScores:
+    """Train on each fold at each point. Scaling and class weights are each fold's own.
+
+    `grid` has values for any of DEFAULT_GRID's names. Those that the model does not read are left
+    out, and those that it reads and `grid` lacks get their defaults.
 
     Each solve starts from the multipliers at the next smaller C. Those of another fold are no
     better a start than zeros, and so no fold sees anything of the rows that score it.
     """
-    Cs = checked_Cs(DEFAULT_CS if Cs is None else Cs)
     whole = Trainer(data, replace(settings, gamma="scale"))
-    for number, (training, _) in enumerate(folds, 1):
-        if len(np.unique(data.codes[training])) < 2:
-            raise ValueError(
-                f"Fold {number} of {len(folds)} has at most one class to train on. "
-                "Use stratified folds, and at least two rows of each class."
-            )
-    kernels, ascending = _kernels(whole, data, gammas), np.argsort(Cs)
-    scores, shortfalls = np.empty((2, len(Cs), len(kernels), len(folds)))
+    axes = _axes(whole, grid)
+    _check_folds(data, folds)
+    Cs, gammas = axes.get("C", [settings.C]), axes.get("gamma", [whole.kernel.gamma])
+    kernels = [replace(whole.kernel, gamma=gamma) for gamma in gammas]
+    epsilons, nus = axes.get("epsilon", [settings.epsilon]), axes.get("nu", [settings.nu])
+    shape = (len(Cs), len(epsilons), len(kernels), len(nus), len(folds))
+    scores, shortfalls = np.full((2, *shape), np.nan)
     gram, spare = _room_for_gram(whole, kernels[0]), settings.cache_size
     spare -= 0 if gram is None else gram.nbytes / 2**20
     finished: list[None] = []
+    refusals: list[ValueError] = []
 
-    def run(task: tuple[int, int]) -> None:
-        k, fold = task
+    def run(task: tuple[int, ...]) -> None:
+        k, e, v, fold = task
         training, held_out = folds[fold]
         part = data.weighted(np.bincount(training, minlength=len(data.codes)).astype(float))
-        trainer = Trainer(part, replace(settings, kernel=kernels[k], cache_size=share), gram)
-        models = trainer.path(sorted(Cs))
-        for c, model in zip(ascending, models, strict=True):
-            scores[c, k, fold] = scorer(model, held_out)
-            shortfalls[c, k, fold] = max(entry.shortfall for entry in model.certificates)
+        own = replace(settings, kernel=kernels[k], epsilon=epsilons[e], nu=nus[v], cache_size=share)
+        trainer, models = Trainer(part, own, gram), []
+        try:
+            models = trainer.path(sorted(Cs))
+        except ValueError as error:
+            if not whole.family.needs_direction:
+                raise
+            refusals.append(error)
+        for c, model in zip(np.argsort(Cs), models, strict=False):
+            scores[c, e, k, v, fold] = scorer(model, held_out)
+            shortfalls[c, e, k, v, fold] = max(entry.shortfall for entry in model.certificates)
         finished.append(None)
         if progress:
-            progress(len(finished), len(kernels) * len(folds))
+            progress(len(finished), scores[0].size)
 
-    every = range(len(kernels))
+    every, others = range(len(kernels)), [range(len(axis)) for axis in (epsilons, nus, folds)]
     with limit_threads(1 if whole.kernel.name == "callable" else None):
         for group in [every] if gram is None else [range(k, k + 1) for k in every]:
             if gram is not None:
                 gram_of(kernels[group[0]], data.X).store(gram)
-            tasks = list(product(reversed(group), range(len(folds))))  # large gammas take longest
+            tasks = list(product(reversed(group), *others))  # large gammas take longest
             share = spare / threads_for(tasks)
             map_solves(run, tasks)
-    return Search(Cs, kernels, scores, shortfalls)
+    if refusals and np.isnan(shortfalls).any(axis=-1).all():
+        raise ValueError(f"No point of the grid has a model in every fold. {refusals[0]}")
+    points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+    return GridScores(points, *(each.reshape(-1, len(folds)) for each in (scores, shortfalls)))
 
 
-def _kernels(whole: Trainer, data: Labelled, gammas: Sequence[float | str] | None) -> list[Kernel]:
-    kernel = whole.kernel
-    if kernel.name not in WITH_GAMMA:
-        return [kernel]
-    if gammas is None:
-        gammas = [kernel.gamma * factor for factor in DEFAULT_GAMMAS]
-    return [
-        make_kernel(kernel.name, gamma, kernel.degree, kernel.coef0, whole.data.X, data.weights)
-        for gamma in listed(gammas, "gammas")
-    ]
+def _axes(whole: Trainer, grid: Mapping[str, Sequence[Any] | None]) -> dict[str, list[float]]:
+    """The values to try, for each name that the model reads."""
+    kernel, data, deviation = whole.kernel, whole.counted, 1.0
+    if data.targets is not None and not whole.settings.scale:
+        deviation = float(Scaling.fit(data.targets[:, None], data.weights).scale[0])
+    units = {"C": 1.0 if whole.parameters.squared else deviation, "epsilon": deviation}
+    units |= {"gamma": kernel.gamma, "nu": 1.0}
+
+    def checked(name: str, value: Any) -> float:
+        if name != "gamma":
+            return getattr(replace(whole.parameters, **{name: value}), name)
+        formula = kernel.name, value, kernel.degree, kernel.coef0
+        return make_kernel(*formula, data.X, data.weights).gamma
+
+    axes = {}
+    for name, defaults in DEFAULT_GRID.items():
+        if name in whole.family.parameters or (name == "gamma" and kernel.name in WITH_GAMMA):
+            given = grid.get(name)
+            given = [units[name] * value for value in defaults] if given is None else given
+            values = checked_Cs(given) if name == "C" else listed(given, f"{name}s")
+            axes[name] = [checked(name, value) for value in values]
+    return axes
+
+
+def _check_folds(data: Labelled, folds: Sequence[Fold]) -> None:
+    for number, (training, _) in enumerate(folds, 1):
+        if not np.isin(training, data.rows).any():
+            raise ValueError(f"Fold {number} of {len(folds)} has no weighted row to train on.")
+        if len(data.labels) and len(np.unique(data.codes[training])) < 2:
+            raise ValueError(
+                f"Fold {number} of {len(folds)} has at most one class to train on. "
+                "Use stratified folds, and at least two rows of each class."
+            )
 
 
 def _room_for_gram(whole: Trainer, kernel: Kernel) -> Floats | None:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix
-from qpsvm.kernels import expansion
-from qpsvm.kernels.centring import shifted
+from qpsvm.common.caching import cached_property
+from qpsvm.kernels.expansion import Block, Expansion, new_rows, predictions
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
@@ -78,34 +78,30 @@ class Solution(Frozen):
         """The time to an answer: building and solving, without verifying."""
         return self.timings.build + self.timings.solve
 
+    @cached_property
+    def _expansion(self) -> Expansion:
+        if (found := self._model) is None:
+            raise ValueError(f"There is no model, as the status is {self.status}. {self.message}")
+        kernel, b = self.problem.kernel, np.array([found.b / found.divisor])
+        if found.w is not None:
+            w = found.w[None] / found.divisor
+            return Expansion(kernel, b, w=w, centre=self.problem.centred)
+        rows = np.flatnonzero(found.alpha)
+        c = (found.alpha * found.y)[None, rows] / found.divisor
+        vectors = rows if self.vectors is None else self.vectors
+        return Expansion(kernel, b, vectors, (Block.whole(c),))
+
     def decision_function(self, X: Any) -> Floats:
         """f(x) for each row. For a precomputed kernel, X holds values against the training rows."""
-        if self._model is None:
-            raise ValueError(f"There is no model, as the status is {self.status}. {self.message}")
-        problem, w = self.problem, self.w
-        if (
-            problem.columns is not None
-            and tuple(getattr(X, "columns", problem.columns)) != problem.columns
-        ):
-            raise ValueError(
-                f"X must have the training data's columns, in order: {list(problem.columns)}."
-            )
-        X = expansion.new_rows(X, problem.X.shape[1], problem.kernel)
-        c, centred = self.alpha * problem.terms.signs, problem.centred
-        if w is not None:
-            f = shifted(X, centred.columns, centred.origin) @ w + centred.to_centred(w, self.b)
-        elif self.vectors is None:
-            f = X @ c + self.b
-        else:
-            f = expansion.kernel_sums(problem.kernel, self.vectors, c[c != 0], X) + self.b
-        return f / self._model.divisor
+        expansion, problem, columns = self._expansion, self.problem, self.problem.columns
+        if columns is not None and tuple(getattr(X, "columns", columns)) != columns:
+            raise ValueError(f"X must have the training data's columns, in order: {list(columns)}.")
+        return expansion.values(new_rows(X, problem.X.shape[1], problem.kernel))[:, 0]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's label as y spelled it, or its value, or -1 for an outlier and else +1."""
-        f, classes = self.decision_function(X), self.problem.classes
-        if classes is not None:
-            return classes[(f > 0).astype(np.intp)]
-        return f if FAMILIES[self.problem.family].task == "regression" else np.where(f < 0, -1, 1)
+        task = FAMILIES[self.problem.family].task
+        return predictions(self.decision_function(X), task, self.problem.classes)
 
     def __repr__(self) -> str:
         return f"Solution({self.status}, {self.formulation} by {self.backend}: {self.message})"

@@ -79,10 +79,10 @@ def test_the_wrong_C_is_recognised(blobs, C, finding):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_linear_svc_solved_another_problem(blobs, classes):
+def test_linear_svc_against_the_standard_problem(blobs, classes):
     X, y = blobs(classes)
     model = svm.LinearSVC(C=0.5).fit(X + 3, y)
-    certificates = qpsvm.audit(model, X + 3, y)
+    certificates = qpsvm.audit(model, X + 3, y, squared=False, intercept="free")
     for certificate, w, b in zip(certificates, model.coef_, model.intercept_, strict=True):
         signs = np.where(y == certificate.classes[1], 1, -1)
         best = svm.SVC(kernel="linear", C=0.5, tol=1e-9).fit(X + 3, signs)
@@ -90,7 +90,6 @@ def test_linear_svc_solved_another_problem(blobs, classes):
         assert certificate.primal == pytest.approx(hinge_objective(w, b, X + 3, signs, 0.5))
         assert certificate.dual == pytest.approx(optimum, rel=1e-4)
         assert not certificate.optimal
-        assert "penalises the intercept, and its loss is the squared hinge" in str(certificate)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -115,7 +114,7 @@ def test_libsvm_on_unscaled_svmguide1(public_data):
 
 
 def test_other_estimators_are_refused(blobs):
-    with pytest.raises(ValueError, match="not NuSVC"):
-        qpsvm.audit(svm.NuSVC().fit(*blobs()), *blobs())
+    with pytest.raises(ValueError, match="not PCA"):
+        qpsvm.audit(PCA().fit(*blobs()), *blobs())
     with pytest.raises(ValueError, match="not fitted"):
         qpsvm.audit(svm.SVC(), *blobs())

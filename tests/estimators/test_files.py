@@ -1,9 +1,7 @@
 import json
-import math
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +17,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import qpsvm
-from qpsvm.models.training import Settings, train
+from qpsvm.models.settings import Settings
+from qpsvm.models.training import train
 
-VERSION_1 = Path(__file__).with_name("version-1.qpsvm")
+VERSION_1 = Path(__file__).with_name("version-1") / "hard-margin.qpsvm"
 
 
 @pytest.fixture
@@ -66,16 +65,6 @@ def test_a_pipeline_keeps_its_scaling_and_finds_columns_by_name(blobs, path, svc
         loaded.predict(frame[list("abc")])
 
 
-def test_the_file_of_version_1_still_loads():
-    # The hard margin between the standardised points -1 and 1 is f(x) = (x - 15) / 5.
-    model = qpsvm.load_model(VERSION_1)
-    assert_allclose(model.decision_function([[0.0], [25]]), [-3, 2])
-    assert model.predict([[14.0], [16]]).tolist() == ["cold", "warm"]
-    assert (model.C, model.schema.label.name) == (math.inf, "feel")
-    assert model.certificates[0].optimal
-    assert model.certificates[0].primal == pytest.approx(0.5)
-
-
 def test_wider_libsvm_data_meets_support_vectors_padded_with_zeros(blobs, path):
     X, y = blobs(3)
     wide = np.column_stack([X, np.linspace(0, 1, len(X))])
@@ -114,7 +103,7 @@ def test_a_file_cut_short_anywhere_is_refused(blobs, path, write):
     ("change", "message"),
     [
         ({"header": None}, "not a qpsvm model"),
-        ({"header": {"format": "qpsvm model", "version": 2}}, "version 2"),
+        ({"header": {"format": "qpsvm model", "version": 3}}, "version 3"),
         ({"alpha": np.ones(3)}, "damaged"),
         ({"owners": np.array([0, 5])}, "owners is out of range"),
         ({"intercepts": np.array([np.nan])}, "NaN"),
@@ -200,13 +189,6 @@ def test_we_predict_the_same_from_a_file_of_libsvm(blobs, path, classes, flags):
     assert_allclose(again, values, atol=1e-12)
 
 
-def test_a_libsvm_regression_model_is_refused(blobs, path):
-    X, y = blobs()
-    svmutil.svm_save_model(str(path), svmutil.svm_train(y.tolist(), X.tolist(), "-s 3 -q"))
-    with pytest.raises(ValueError, match="'epsilon_svr', not c_svc"):
-        qpsvm.load_model(path)
-
-
 LIBSVM_HEAD = "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
 LIBSVM_MODEL = LIBSVM_HEAD + "nr_sv 1 1\nSV\n1 1:1 2:2 3:100000 \n-1 1:-1 2:-2 3:100000.5 \n"
 
@@ -228,7 +210,11 @@ def test_a_libsvm_model_cut_inside_its_last_line_is_refused(path):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [(" 2:2", " 1:2", "index twice"), (" 2:2", " 2.5:2", "whole"), ("1 -1", "1 1", "different")],
+    [
+        (" 2:2", " 1:2", "rising indices"),
+        (" 2:2", " 2.5:2", "damaged"),
+        ("1 -1", "1 1", "different"),
+    ],
 )
 def test_a_damaged_libsvm_model_is_refused(path, old, new, message):
     path.write_text(LIBSVM_MODEL.replace(old, new))
@@ -249,10 +235,3 @@ def test_a_two_class_liblinear_model_predicts(path, labels):
         path.write_text(text + "bias -1\nw\n0.5 \n")
         with pytest.raises(ValueError, match=message):
             qpsvm.load_model(path)
-
-
-def test_a_libsvm_kernel_model_that_release_0_1_saved_keeps_its_serial_numbers(path):
-    path.write_text(LIBSVM_HEAD.replace("linear", "precomputed") + "nr_sv 1 1\nSV\n1 0:2\n-1 0:1\n")
-    model = qpsvm.load_model(path)
-    qpsvm.save_model(replace(model, schema=qpsvm.Schema(2, (-1, 1), index_base=0)), path)
-    assert qpsvm.load_model(path).schema == model.schema

@@ -21,7 +21,8 @@ import qpsvm
 from qpsvm.common.arrays import dense
 from qpsvm.models import scaling
 from qpsvm.models.parallel import map_solves
-from qpsvm.models.training import NotSeparableError, Settings, train
+from qpsvm.models.settings import Settings
+from qpsvm.models.training import NotSeparableError, train
 from qpsvm.problems.answers import report_gap
 
 
@@ -191,7 +192,7 @@ def test_in_searches_calibration_and_text_pipelines(blobs):
     ("y", "settings", "message"),
     [
         ([1, 2, np.nan], {}, "missing label"),
-        (["a", None, "b"], {}, "missing labels"),
+        (["a", None, "b"], {}, "missing label"),
         ([1, 2], {}, "length 3"),
         ([1, 2, 3], {"class_weight": {4: 1}}, "names 4"),
         ([1, 2, 3], {"class_weight": {1: 0, 2: 0}}, "weight is zero"),

@@ -1,0 +1,108 @@
+"""The two estimators that scikit-learn builds on LIBLINEAR, for exactly its problem."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats, dense
+from qpsvm.estimators.base import Machine
+from qpsvm.models.settings import Settings
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LinearMachine(Machine):
+    C: float = 1.0
+    fit_intercept: bool = True
+    intercept_scaling: float = 1.0
+    dual: bool | str = "auto"
+    random_state: Any = None
+    max_iter: int = 1000
+
+    @property
+    def coef_(self) -> Floats:
+        assert self._fitted.w is not None
+        return dense(self._fitted.w).copy()
+
+    @property
+    def intercept_(self) -> Floats | float:
+        absent = self._fitted.parameters["intercept"] == "none"
+        return 0.0 if absent else self.model_.intercepts.copy()
+
+    def _settings(self) -> Settings:
+        own = liblinear_parameters(self, self._family)
+        return replace(super()._settings(), kernel="linear", against_rest=True, **own)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LinearSVC(ClassifierMixin, LinearMachine):
+    """scikit-learn's LinearSVC, with a certificate for two classes, or for each against the rest.
+
+    Parameters
+    ----------
+    loss : "squared_hinge" or "hinge"
+    fit_intercept, intercept_scaling
+        The intercept adds (b / intercept_scaling)^2 / 2 to the objective.
+    class_weight : dict or "balanced", optional
+        Against the rest, only the one class is weighted.
+    penalty, multi_class
+        Only "l2" and "ovr".
+    dual, max_iter, random_state
+        Without effect: the fit goes on until it is verified, or until `time_limit`.
+
+    The others are those of `qpsvm.SVC`.
+    """
+
+    _family = "c_svc"
+
+    penalty: str = field(default="l2", kw_only=False)
+    loss: str = field(default="squared_hinge", kw_only=False)
+    multi_class: str = "ovr"
+    class_weight: Any = None
+
+    def decision_function(self, X: Any) -> Floats:
+        return self._fitted.decision_function(self._new_rows(X))
+
+    def _settings(self) -> Settings:
+        for name, ours, other in ("penalty", "l2", "l1"), ("multi_class", "ovr", "crammer_singer"):
+            if inputs.choice(getattr(self, name), (ours, other), name) == other:
+                raise ValueError(
+                    f"{name}={other!r} poses a problem that qpsvm does not solve. "
+                    f"Use {name}={ours!r}, or scikit-learn's LinearSVC."
+                )
+        return super()._settings()
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LinearSVR(RegressorMixin, LinearMachine):
+    """scikit-learn's LinearSVR, with one certificate of optimality in `certificates_`.
+
+    Parameters
+    ----------
+    loss : "epsilon_insensitive" or "squared_epsilon_insensitive"
+    C, epsilon, scale
+        As for `qpsvm.SVR`.
+
+    The others are those of `qpsvm.LinearSVC`.
+    """
+
+    _family = "epsilon_svr"
+
+    epsilon: float = 0.0
+    loss: str = "epsilon_insensitive"
+
+    @property
+    def coef_(self) -> Floats:
+        return super().coef_[0]
+
+
+def liblinear_parameters(estimator: Any, family: str) -> dict[str, Any]:
+    """The loss and the intercept of a linear estimator, ours or scikit-learn's, in our words."""
+    plain = "hinge" if family == LinearSVC._family else "epsilon_insensitive"
+    loss = inputs.choice(estimator.loss, (plain, f"squared_{plain}"), "loss")
+    return {
+        "squared": loss != plain,
+        "intercept": "penalised" if estimator.fit_intercept else "none",
+        "intercept_scaling": estimator.intercept_scaling if estimator.fit_intercept else 1.0,
+    }

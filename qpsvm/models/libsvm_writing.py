@@ -1,0 +1,92 @@
+"""Writing LIBSVM's model format, which `libsvm_reading` describes."""
+
+import os
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.common.arrays import ROUNDOFF, TINY, Floats, Indices, dense
+from qpsvm.common.atomic import atomic_write
+from qpsvm.models.libsvm_reading import KERNEL_PARAMETERS, SVM_TYPES
+from qpsvm.models.model import Model
+from qpsvm.models.pairs import pair_weights, reordered_pairs, to_layout
+from qpsvm.problems.families import FAMILIES
+
+FAITHFUL = 1e-6  # how far a linear model's decision values may move when written as vectors
+
+
+def write_libsvm_model(model: Model, path: str | os.PathLike[str]) -> None:
+    if obstacle := _obstacle(model):
+        raise ValueError(f"LIBSVM's format cannot hold {obstacle}. Use a qpsvm model file instead.")
+    kernel, order = model.kernel, model.precedence
+    vectors, owners, alpha = _vectors_to_write(model)
+    classes: dict[str, list[Any]] = {}
+    if len(order):
+        owners = np.argsort(order)[owners]
+        listed = np.argsort(owners, kind="stable")
+        vectors, coefficients = vectors[listed], to_layout(alpha[order], owners).T[listed]
+        rho = reordered_pairs(model.intercepts, order)
+        classes["label"] = model.classes[order].astype(int).tolist()
+        classes["nr_sv"] = np.bincount(owners, minlength=len(order)).tolist()
+    else:
+        coefficients, rho = alpha.T, -model.intercepts - TINY * (model.task == "detection")
+    alike = [name for name in SVM_TYPES if FAMILIES[name].task == model.task]
+    header = {
+        "svm_type": [model.family if model.family in alike else alike[0]],
+        "kernel_type": ["polynomial" if kernel.name == "poly" else kernel.name],
+        **{name: [getattr(kernel, name)] for name in KERNEL_PARAMETERS[kernel.name]},
+        "nr_class": [len(order) or 2],
+        "total_sv": [len(owners)],
+        "rho": rho.tolist(),
+        **classes,
+        "SV": [],
+    }
+    zero_based = kernel.name == "precomputed" or (model.schema and model.schema.index_base == 0)
+    indices, values = vectors.indices + (0 if zero_based else 1), vectors.data
+    with atomic_write(path) as file:
+        file.writelines(" ".join([key, *map(str, line)]) + "\n" for key, line in header.items())
+        for line, (start, end) in zip(coefficients, pairwise(vectors.indptr), strict=True):
+            entries = map("{}:{}".format, indices[start:end].tolist(), values[start:end].tolist())
+            file.write(" ".join([*map(str, line.tolist()), *entries]) + "\n")
+
+
+def _obstacle(model: Model) -> str | None:
+    classes = np.array(model.classes.tolist())
+    if model.kernel.name not in KERNEL_PARAMETERS:
+        return f"a {model.kernel.name} kernel"
+    if classes.dtype.kind not in "biuf":
+        return "text labels, only whole numbers"
+    if (classes % 1).any() or np.abs(classes).max(initial=0) >= 2.0**31:
+        return "labels other than whole numbers below 2^31"
+    if model.against_rest:
+        return "classes set one against the rest"
+    if model.scaling or model.target_scaling:
+        return "scaling"
+    if model.schema and any(column.categories for column in model.schema.columns):
+        return "the encoding of text columns"
+    return "break_ties=True" if model.break_ties and len(classes) > 2 else None
+
+
+def _vectors_to_write(model: Model) -> tuple[sparse.csr_array, Indices, Floats]:
+    """The vectors, their classes and their multipliers."""
+    if model.kernel.name == "precomputed":
+        return sparse.csr_array(model.serials[:, None]), model.owners, model.alpha
+    if model.w is None or _vectors_give_w(model):
+        return sparse.csr_array(model.vectors), model.owners, model.alpha
+    count = len(model.alpha)  # each w stands as its own vector
+    earlier, later = np.triu_indices(count, int(count > 1))
+    return sparse.csr_array(model.w), later, np.eye(count)[:, earlier]
+
+
+def _vectors_give_w(model: Model) -> bool:
+    """Whether LIBSVM's sum over support vectors would give this linear model's values."""
+    if len(model.owners) == 0:
+        return False
+    sizes = dense(abs(model.vectors).max(axis=0)).ravel()
+    missed = abs(pair_weights(model.alpha, model.owners, model.vectors) - model.w) @ sizes
+    cancelled = ROUNDOFF * (sizes @ sizes) * np.abs(model.alpha).sum(axis=1).max()
+    # Without classes, no margin of 1 sets the units.
+    unit = 1.0 if len(model.classes) else np.ptp(model.expansion.values(model.vectors))
+    return bool(missed.max() + cancelled < FAITHFUL * unit)

@@ -1,0 +1,49 @@
+"""How a model is to be trained."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from qpsvm.problems.families.family import Parameters
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What `Problem` and `solve` take, and what lies between many classes or raw data and those.
+
+    Attributes
+    ----------
+    against_rest : set each of many classes against the rest, and not against each other one
+    scale : standardise the columns, but for those in `one_hot`, and a regression's targets. C and
+        epsilon then apply to the standardised targets.
+    time_limit, cache_size : in seconds and in MiB, as totals over all the model's parts
+    """
+
+    C: float = 1.0
+    kernel: Any = "rbf"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    class_weight: Mapping[Any, float] | str | None = None
+    family: str = "c_svc"
+    epsilon: float = 0.1
+    nu: float = 0.5
+    quantile: float = 0.5
+    squared: bool = False
+    intercept: str = "free"
+    intercept_scaling: float = 1.0
+    against_rest: bool = False
+    scale: bool = False
+    one_hot: tuple[int, ...] = ()
+    assume_psd: bool = False
+    formulation: str = "kernel_dual"
+    backend: str = "auto"
+    tol: float = 1e-6
+    time_limit: float | None = None
+    cache_size: float = 1024
+    memory_limit: float = 2048
+
+    @property
+    def parameters(self) -> Parameters:
+        """Those that shape the loss, checked."""
+        return Parameters(**{entry.name: getattr(self, entry.name) for entry in fields(Parameters)})
