@@ -14,11 +14,33 @@ def exact_optimum(problem):
     """The optimum as a Fraction, or math.inf for a hard margin that does not exist."""
     radial = problem.kernel.name in ("rbf", "laplacian")
     number, noise = (Decimal, Decimal("1e-200")) if radial else (Fraction, 0)
-    rows = np.flatnonzero(problem.upper)
+    terms = problem.terms
+    # The dual has a variable from 0 up for each side of a row that has a price.
+    sides = [(i, 1, C) for i, C in enumerate(terms.upper) if C]
+    sides += [(i, -1, -C) for i, C in enumerate(terms.lower) if C]
+    rows, signs, prices = (list(part) for part in zip(*sides, strict=True))
     with localcontext(prec=250):
-        K = _gram(problem, number)[np.ix_(rows, rows)]
-        C = [math.inf if problem.hard_margin else number(C) for C in problem.upper[rows]]
-        return _active_set(K, problem.y[rows].astype(int).tolist(), C, number, noise)
+        K, C = _gram(problem, number), [C if math.inf == C else number(C) for C in prices]
+        K = K if terms.looseness == math.inf else K + number(terms.looseness)
+        Q, epsilon = (
+            K[np.ix_(rows, rows)] * np.outer(signs, signs).astype(object),
+            number(terms.epsilon),
+        )
+        gains = np.array([s * number(terms.target[i]) - epsilon for i, s, _ in sides])
+        if terms.squared:
+            Q, C = Q + np.diag([1 / (2 * price) for price in C]), [math.inf] * len(C)
+        # Each sum is a row of 1, -1 and 0, and its value. A budget is met with equality, which
+        # for two-sided rows is no loss, since their two variables can both grow.
+        free, signs = terms.looseness == math.inf, np.array(signs, object)
+        sums = [(signs, number(terms.total))] * free
+        if terms.budget is not None:
+            budget = number(terms.budget)
+            sums = (
+                [((1 + s * signs) // 2, budget / 2) for s in (1, -1)]
+                if free
+                else [(signs**2, budget)]
+            )
+        return _active_set(Q, gains, C, sums, number, noise)
 
 
 def _gram(problem, number):
@@ -36,29 +58,38 @@ def _gram(problem, number):
     return np.exp(-np.minimum(number(kernel.gamma) * distances, number(1000)))
 
 
-def _active_set(K, y, C, number, noise):
-    """Bring in one violating row at a time, holding the rows of `basis` on the margin."""
-    n, basis = len(y), [0]
-    c = np.array([number(0)] * n)  # y * alpha
+def _active_set(Q, gains, C, sums, number, noise):
+    """Maximise gains'a - a'Qa / 2. Bring in one violator at a time, holding `basis` at its bend."""
+    n, a, basis = len(C), np.array([number(0)] * len(C)), []
+    for line, value in sums:
+        for i in np.flatnonzero(line > 0):
+            a[i] = min(C[i], value - line @ a)
+        basis.append(np.flatnonzero(line > 0)[0])
+    E = np.array([line for line, _ in sums], object).reshape(len(sums), n) * number(1)
 
     def room(i, sign):
-        if sign * y[i] < 0:
-            return abs(c[i])
-        return C[i] if C[i] == math.inf else C[i] - abs(c[i])
+        return a[i] if sign < 0 else C[i] if C[i] == math.inf else C[i] - a[i]
 
     def slope(i, sign):
-        return sign * (y[i] - K[i] @ c - y[basis[0]] + K[basis[0]] @ c)
+        """Of the objective, when one variable of the basis in its sum makes up for it."""
+        own = gains[i] - Q[i] @ a
+        for line in E[E[:, i] != 0]:
+            j = next(j for j in basis if line[j])
+            own -= line[i] * line[j] * (gains[j] - Q[j] @ a)
+        return sign * own
 
     while True:
         moves = ((i, sign) for i in range(n) if i not in basis for sign in (1, -1))
         move = next((m for m in moves if room(*m) > noise and slope(*m) > noise * 10**40), None)
         if move is None:
-            return Fraction(sum(abs(c)) - c @ K @ c / 2)
+            return Fraction(gains @ a - a @ Q @ a / 2)
         i, sign = move
         while i not in basis:
-            system = [[*K[j, basis], number(1), -sign * K[j, i]] for j in basis]
-            *step, shift = _solve([*system, [*[number(1)] * len(basis), number(0), number(-sign)]])
-            curvature = K[i, i] + sign * (K[i, basis] @ np.array(step) + shift)
+            system = [[*Q[j, basis], *E[:, j], -sign * Q[j, i]] for j in basis]
+            system += [[*line[basis], *[number(0)] * len(E), -sign * line[i]] for line in E]
+            solved = np.array(_solve(system), object)
+            step = solved[: len(basis)]
+            curvature = Q[i, i] + sign * (np.append(Q[i, basis], E[:, i]) @ solved)
             limits = [(room(i, sign), -1)]
             if curvature > noise:
                 limits.append((slope(i, sign) / curvature, -2))
@@ -68,13 +99,13 @@ def _active_set(K, y, C, number, noise):
             length, stopper = min(limits)
             if length == math.inf:
                 return math.inf
-            c[basis] += length * np.array(step)
-            c[i] += sign * length
+            a[basis] += length * step
+            a[i] += sign * length
             if stopper == -1:
                 break
             if stopper >= 0:
                 basis.remove(stopper)
-            if stopper == -2 or not basis:
+            if stopper == -2 or not all(line[basis].any() for line in E):
                 basis.append(i)
 
 
@@ -86,4 +117,4 @@ def _solve(augmented):
         A[k] = A[k] / A[k, k]
         others = np.arange(len(A)) != k
         A[others] -= np.outer(A[others, k], A[k])
-    return list(A[:, -1])
+    return [line[-1] for line in A]

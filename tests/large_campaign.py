@@ -2,7 +2,8 @@
 
 python tests/large_campaign.py [COUNT [FIRST_SEED]]
 
-A third are samples of real data, from the folder QPSVM_DATA if that is set.
+Half are plain C-SVCs, and the rest of any family. A third are samples of real data, from
+the folder QPSVM_DATA if that is set.
 """
 
 import math
@@ -18,11 +19,13 @@ from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
+from campaign import kind_of, random_family
 from flint import arb, ctx
 from scipy import sparse
 from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 
 import qpsvm
+from qpsvm.backends.registry import find_backend
 from qpsvm.proof.bounds import balls
 from qpsvm.proof.kernels import kernel_times
 from qpsvm.runs.proving import seconds_to_prove
@@ -43,8 +46,8 @@ LOWERED = {
     "qpsvm.solvers.smo.stages.SMALL": 100,
     "qpsvm.solvers.smo.stages.WHOLE_LIMIT": 100,
     "qpsvm.solvers.dual.MERGE_FROM": 0,
-    "qpsvm.solvers.linear.coordinate.BLOCK": 200,
-    "qpsvm.solvers.smo.newton_phase.OVERHEAD": 3e4,
+    "qpsvm.solvers.linear.near_margin.BLOCK": 200,
+    "qpsvm.numerics.costs.NEWTON_OVERHEAD": 3e4,
     "qpsvm.problems.sums.MERGE_FROM": 0,
     "qpsvm.verifier.nonnegative.NNLS_WORK": 0,
     "qpsvm.kernels.data_gram.SPLIT_CELLS": 0,
@@ -59,7 +62,7 @@ PATHS = {
     "a stored matrix": "qpsvm.kernels.gram.StoredGram.write",
     "a matrix kept for one solve": "qpsvm.problems.problem.Problem.with_gram_kept",
     "long doubles": "qpsvm.kernels.data_gram.DataGram.extended",
-    "merging": "qpsvm.solvers.dual._number_groups",
+    "merging": "qpsvm.solvers.dual.number_groups",
     "shrinking": "qpsvm.solvers.smo.active_rows.ActiveRows._catch_up",
     "working sets": "qpsvm.solvers.smo.smo_phase.choose",
     "block pivots": "qpsvm.solvers.smo.block_pivots.BlockPivots.improve",
@@ -72,7 +75,7 @@ PATHS = {
 
 
 class Outcome(NamedTuple):
-    kernel: str
+    kind: str
     status: str
     faults: list
     paths: set
@@ -148,6 +151,9 @@ def random_problem(seed, folder=None, largest=3000):
     elif rng.random() < (0.7 if np.count_nonzero(X) < X.size / 3 else 0.1):
         X = sparse.csr_array(X)
     C = math.inf if hard else 10 ** rng.uniform(*rng.choice([(-2, 3), (-2, 3), (-10, 10)]))
+    if seed % 2 and not separable:
+        y, C, more = random_family(rng, y, C)
+        options |= more
     problem = qpsvm.Problem(X, y, C, kernel, **options)
     if n > 200 and seconds_to_prove(problem, np.ones(n)) > PROOF_SECONDS * (
         15 if seed % 20 == 1 else 1
@@ -160,6 +166,9 @@ def random_method(seed, problem):
     rng = np.random.default_rng([seed, 1])
     if problem.n < 400 and problem.X.shape[1] < 400 and rng.random() < 0.25:
         others = ["cvxopt", "osqp", "clarabel", "cvxpy", "sklearn", "smo-simple", "smo-platt"]
+        others = [
+            name for name in others if not find_backend(name).objection(problem, "kernel_dual")
+        ]
         return {"backend": str(rng.choice(others))}
     ours = ["auto", "auto", "smo", *["newton", "coordinate"] * problem.linear]
     return {
@@ -195,8 +204,16 @@ def faults_of(solution, separable):
         "dual": certificate.dual <= proof.dual,
         "optimal": proof.optimal or solution.status != "optimal",
         "prediction": predicts_rightly(solution),
+        "boundary": problem.family != "one_class" or boundary_is_inside(solution),
     }
     return [name for name, holds in checks.items() if not holds]
+
+
+def boundary_is_inside(solution):
+    """Whether no more of the weight is outside than nu allows."""
+    problem = solution.problem
+    outside = problem.weights @ (solution.predict(problem.X) < 0)
+    return solution.status != "optimal" or outside <= problem.terms.total * 1.002
 
 
 def predicts_rightly(solution):
@@ -204,12 +221,12 @@ def predicts_rightly(solution):
     problem, some = solution.problem, np.arange(0, solution.problem.n, solution.problem.n // 4)
     X, name = sparse.csr_array(problem.X), problem.kernel.name
     if name in ("linear", "precomputed"):
-        factors = solution.w if problem.linear else solution.alpha * problem.y
+        factors = solution.w if problem.linear else solution.alpha * problem.terms.signs
         rows, size = X[some].toarray(), abs(X[some]) @ abs(factors)
         with ctx.workprec(512):
             exact = balls(rows) @ balls(factors) + arb(solution.b)
     else:
-        c = solution.alpha * problem.y
+        c = solution.alpha * problem.terms.signs
         with ctx.workprec(512):
             values = kernel_times(problem.kernel, X[some], X, balls(c)[:, None], lambda _: None)
             exact = values[:, 0] + arb(solution.b)
@@ -218,20 +235,27 @@ def predicts_rightly(solution):
         size = s[some] * (abs(c) @ s)
     together = solution.decision_function(problem.X)[some]
     alone = [solution.decision_function(problem.X[[row]])[0] for row in some]
-    errors = abs(np.array([together, alone]) - exact.astype(float))
+    errors = abs(np.array([together, alone]) * solution.certificate.divisor - exact.astype(float))
     return bool((errors <= 1e-11 * (size + abs(solution.b))).all())
 
 
 def trial(seed, folder=None, largest=3000, time_limit=1.5):
-    with watched(lowered=seed % 3 == 0) as paths, qpsvm.limit_threads(1 + seed % 2):
+    with watched(lowered=seed % 3 == 0) as paths, qpsvm.limit_threads(1 + seed // 2 % 2):
         try:
             problem, separable = random_problem(seed, folder, largest)
         except ValueError as refusal:  # an overflow, or a kernel that is not semidefinite
             return Outcome(str(refusal)[:30], "refused", [], paths, (0, 0))
-        solution = qpsvm.solve(problem, time_limit=time_limit, **random_method(seed, problem))
+        try:
+            solution = qpsvm.solve(problem, time_limit=time_limit, **random_method(seed, problem))
+        except ValueError as refusal:
+            if "nu is too small" not in str(refusal):
+                raise
+            return Outcome(kind_of(problem), "no classifier", [], paths, problem.X.shape)
         faults = faults_of(solution, separable)
-    paths |= {solution.backend} | ({"separable by construction"} if separable else set())
-    return Outcome(problem.kernel.name, solution.status.value, faults, paths, problem.X.shape)
+    paths |= {solution.backend, problem.kernel.name} | (
+        {"separable by construction"} if separable else set()
+    )
+    return Outcome(kind_of(problem), solution.status.value, faults, paths, problem.X.shape)
 
 
 def reported_trial(seed):
@@ -246,8 +270,8 @@ def reported_trial(seed):
 def main(count=2000, first=0):
     with ProcessPoolExecutor() as pool:
         outcomes = list(pool.map(reported_trial, range(first, first + count)))
-    for (kernel, status), number in sorted(Counter(each[:2] for each in outcomes).items()):
-        print(f"{kernel:<32}{status:<16}{number:>6}")
+    for (kind, status), number in sorted(Counter(each[:2] for each in outcomes).items()):
+        print(f"{kind:<32}{status:<16}{number:>6}")
     for path, number in Counter(path for each in outcomes for path in each.paths).most_common():
         print(f"{path:<48}{number:>6}")
     rows, columns = np.array([each.shape for each in outcomes if each.status != "refused"]).T

@@ -11,6 +11,7 @@ from qpsvm.kernels.formulas import NAMES, Kernel
 from qpsvm.kernels.gram import TILE, CallableGram, Gram, tiles
 from qpsvm.kernels.panels import CANCELLING
 from qpsvm.kernels.points import Points, as_points, compressed, row_norms, sample_of, share_filled
+from qpsvm.numerics import costs
 from qpsvm.numerics.elementary import EXP_ERROR, TANH_ERROR
 from qpsvm.numerics.lanes import BYTES
 from qpsvm.numerics.threads import serial_blas
@@ -121,8 +122,9 @@ class PanelGram(DataGram):
 
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
         super().__init__(kernel, X, points)
-        per_entry = 0.006 if points.width < 150 else 0.012  # a taller panel leaves the first cache
-        self.nanoseconds = (0.1 + per_entry * points.entries_per_row) * points.dense.itemsize
+        self.nanoseconds = costs.panel_value(
+            points.entries_per_row, points.width, points.dense.itemsize
+        )
 
     def write(
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
@@ -146,7 +148,7 @@ class ProductGram(DataGram):
 
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
         super().__init__(kernel, X, points)
-        self.nanoseconds = (0.1 + 0.005 * points.width) * points.dense.itemsize
+        self.nanoseconds = costs.product_value(points.width, points.dense.itemsize)
 
     def _tile(self, rows: Indices, columns: Indices) -> Floats:
         lanes, count = BYTES // self.points.dense.itemsize, len(columns)

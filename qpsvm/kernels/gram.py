@@ -9,6 +9,7 @@ from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices, Matrix, dense, read_only
 from qpsvm.common.caching import cached_property
 from qpsvm.kernels.formulas import Kernel
+from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import compiled
 from qpsvm.numerics.summation import add_rows
 from qpsvm.numerics.threads import parallel_map, serial_blas, spans
@@ -122,7 +123,9 @@ def map_pages(fresh: Floats) -> None:
     """
     if fresh.nbytes > 4 << 20:
         marks = fresh.reshape(-1)[:: 4096 // fresh.itemsize]
-        parallel_map(lambda span: marks[span].fill(0), spans(len(marks), fresh.nbytes / 10))
+        parallel_map(
+            lambda span: marks[span].fill(0), spans(len(marks), costs.mapping(fresh.nbytes))
+        )
 
 
 def tiles(length: int, step: int = TILE) -> list[slice]:
@@ -143,7 +146,7 @@ def gather(
 class StoredGram(Gram):
     """A matrix in memory, with |K[i, j]| <= sizes[i] sizes[j], and symmetric to within `doubt`."""
 
-    nanoseconds, scattered, extends = 0.45, True, True
+    nanoseconds, scattered, extends = costs.GATHERING, True, True
 
     def __init__(self, K: Floats, sizes: Floats, doubt: float = 0.0, real: Any = np.float64):
         self.K, self.sizes, self.doubt, self.real = read_only(K), sizes, doubt, real
@@ -176,7 +179,7 @@ class StoredGram(Gram):
         out = np.zeros(self.size)  # whole rows stream faster than parts of them gather
         parallel_map(
             lambda span: add_rows(self.K, rows, weights, span.start, out[span]),
-            spans(self.size, 0.5 * len(rows) * self.size, 1024),
+            spans(self.size, costs.streaming(len(rows) * self.size), 1024),
         )
         return out[columns]
 
@@ -200,7 +203,7 @@ class KeptGram(StoredGram):
 class CallableGram(Gram):
     """A user's function of two matrices, called block by block."""
 
-    nanoseconds = 20.0
+    nanoseconds = costs.CALLING
 
     def __init__(self, kernel: Kernel, X: Matrix) -> None:
         self.function: Any = kernel.function

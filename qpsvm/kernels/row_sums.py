@@ -6,6 +6,7 @@ import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.kernels.points import Points
+from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import compiled, reordered
 from qpsvm.numerics.summation import SAFETY, two_sum
 from qpsvm.numerics.threads import parallel_map, spans
@@ -50,7 +51,7 @@ def project_rows(points: Points, w: Floats) -> Bounded:
     values, sizes = np.empty(n), np.empty(n)
     parallel_map(
         lambda span: _project(points, w, span.start, span.stop, values, sizes),
-        spans(n, 0.3 * n * points.entries_per_row),
+        spans(n, costs.projecting(n, points.entries_per_row)),
     )
     terms = points.dense.shape[1] + (np.diff(points.starts) if len(points.values) else 0)
     return Bounded(values, SAFETY * ROUNDOFF * (terms + 1) * sizes)

@@ -16,6 +16,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from qpsvm.numerics.costs import LEAST_PIECE, LONGEST_PIECE, SHARED_JOB, USUAL_PIECE
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -184,11 +186,12 @@ def spans(length: int, nanoseconds: float, multiple: int = 1) -> list[slice]:
 
     A piece is long enough to repay waking a thread, and short enough to let Ctrl-C through.
     """
-    if nanoseconds < 3e5:
+    if nanoseconds < SHARED_JOB:
         return [slice(0, length)]
     threads = thread_count()
     pieces = min(
-        nanoseconds / 7e4, threads * max(min(4, 1 + nanoseconds // 2e6), nanoseconds // 5e7)
+        nanoseconds / LEAST_PIECE,
+        threads * max(min(4, 1 + nanoseconds // USUAL_PIECE), nanoseconds // LONGEST_PIECE),
     )
     step = multiple * max(1, -int(-length // (pieces * multiple)))
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]

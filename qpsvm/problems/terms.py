@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.common.arrays import Floats, Frozen, Indices, read_only
+from qpsvm.common.arrays import ROUNDOFF, Floats, Frozen, Indices, read_only
 from qpsvm.common.caching import cached_property
 
 
@@ -117,6 +117,15 @@ class Terms(Frozen):
         """The size of what f has to fit: how far the targets reach from the best constant."""
         target = self.target[self.rows]
         return float(np.ptp(target) / 2 if self.free_intercept else np.abs(target).max())
+
+    @property
+    def fits_a_constant(self) -> bool:
+        """Whether w = 0 has no loss, but for the rounding of the targets."""
+        if not self.two_sided:
+            return False
+        return bool(
+            self.spread <= self.epsilon + 4 * ROUNDOFF * np.abs(self.target[self.rows]).max()
+        )
 
     def on_sides(self, c: Floats) -> Floats:
         """The multiplier of each side."""

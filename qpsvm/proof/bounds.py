@@ -1,9 +1,7 @@
-"""Weak duality for the SVM, with every number exact or a ball.
+"""Weak duality, with every number exact or a ball: dual(c) <= optimum <= primal(w, b, epsilon).
 
-    sum(alpha) - |v|^2 / 2  <=  optimum  <=  |w|^2 / 2 + sum_i C_i max(0, 1 - y_i f(x_i))
-
-for any model (w, b), and any alpha with 0 <= alpha <= C and y'alpha = 0, where
-v = sum_i alpha_i y_i phi(x_i). Of the problem, only its data and parameters are read.
+That holds for any model, and any feasible c. Both objectives are those of `problems/terms.py`. Of
+the problem, only its data and its numbers are read.
 """
 
 import math
@@ -16,20 +14,23 @@ from scipy.sparse import csr_array
 from qpsvm.proof.kernels import Advance, entries, kernel_times
 
 balls: Any = np.frompyfunc(arb, 1, 1)
-rationals = np.frompyfunc(lambda value: fmpq(*value.as_integer_ratio()), 1, 1)
+rationals: Any = np.frompyfunc(lambda value: fmpq(*value.as_integer_ratio()), 1, 1)
 
 
 class Bounds(NamedTuple):
     primal: Any
     dual: Any
     violation: Any  # of the constraints, by the numbers as given
-    v_square: Any  # negative only if the kernel is not semidefinite
+    v_square: Any  # |sum_i c_i phi(x_i)|^2, which is negative only if K is not semidefinite
 
 
-def bounds(problem: Any, alpha: Any, b: Any, w: Any, advance: Advance) -> Bounds:
-    kernel, X, y, C = problem.kernel, csr_array(problem.X), problem.y.astype(int), problem.upper
-    feasible = made_feasible(alpha, y, C)
-    c, given = balls(feasible * y), balls(alpha * y)
+def bounds(problem: Any, given: Any, b: float, epsilon: float, w: Any, advance: Advance) -> Bounds:
+    """For the multipliers `given`, and the model that they or w make with b and epsilon."""
+    kernel, terms, X = problem.kernel, problem.terms, csr_array(problem.X)
+    epsilon = epsilon if terms.exact_budget else max(epsilon, 0)
+    clipped = clipped_to_box(terms, given)
+    feasible = with_right_sums(terms, clipped)
+    c = balls(feasible)
 
     # `models` holds the scores w.phi(x_i) and |w|^2 of each model that the upper bound must cover.
     if kernel.name == "linear":
@@ -37,62 +38,92 @@ def bounds(problem: Any, alpha: Any, b: Any, w: Any, advance: Advance) -> Bounds
         w = v if w is None else {k: arb(w[k]) for k in np.flatnonzero(w).tolist()}
         models, v_square = [(projections(X, w, advance), square(w))], square(v)
     elif problem.convexity == "known":
-        Kc, K_given = kernel_times(kernel, X, X, np.column_stack([c, given]), advance).T
-        models, v_square = [(K_given, given @ K_given)], c @ Kc
-    else:  # semidefinite only where y'alpha = 0, and only as (K + K') / 2 + delta I
+        Kc, K_given = kernel_times(kernel, X, X, np.column_stack([c, balls(given)]), advance).T
+        models, v_square = [(K_given, balls(given) @ K_given)], c @ Kc
+    else:  # semidefinite only on the feasible set, and only as (K + K') / 2 + delta I
         Kc = convex = kernel_times(kernel, X, X, c[:, None], advance)[:, 0]
         if kernel.name == "precomputed":
             convex = (Kc + kernel_times(kernel, X.T.tocsr(), X, c[:, None], advance)[:, 0]) / 2
         convex = convex + c * arb(problem.delta)
         models, v_square = [(Kc, c @ Kc), (convex, c @ convex)], c @ convex
 
-    scores, y, C = [scores[C > 0] for scores, _ in models], y[C > 0], C[C > 0]
-    b = best_intercept(scores[0], y, C) if b is None else arb(b)
-    margins = [y * (each + b) for each in scores]
-    objectives = [primal(m, w_square, C) for m, (_, w_square) in zip(margins, models, strict=True)]
-    violation = infeasibility(alpha, problem.y.astype(int), problem.upper)
-    if math.isinf(C[0]):
-        violation = violation.max(1 - least(margins[0]))
-    dual = arb(feasible.sum()) - v_square / 2
-    return Bounds(max(objectives, key=arb.upper), dual, violation, v_square)
+    uppers, shortfalls = zip(
+        *(primal(terms, *each, arb(b), epsilon) for each in models), strict=True
+    )
+    violation = shortfalls[0].max(infeasibility(terms, given, clipped))
+    return Bounds(max(uppers, key=arb.upper), dual(terms, c, v_square), violation, v_square)
 
 
-def made_feasible(alpha: Any, y: Any, C: Any) -> Any:
-    """Clip alpha to its box, and scale the heavier class down, in exact rationals."""
-    alpha = rationals(np.clip(alpha, 0, C))
-    lighter = min(alpha[y > 0].sum(), alpha[y < 0].sum())
-    for side in (y > 0, y < 0):
-        alpha[side] *= lighter / alpha[side].sum() if lighter else 0
-    return alpha
+def primal(terms: Any, scores: Any, w_square: Any, b: Any, epsilon: float) -> tuple[Any, Any]:
+    """The objective, and by how much the model falls short of a hard margin."""
+    f, norm = (
+        scores + b,
+        w_square + (b * b / terms.looseness if 0 < terms.looseness < math.inf else 0),
+    )
+    if np.isinf(terms.upper).any():  # dividing the model by its least margin makes it feasible
+        least = min(margin.lower() for margin in (terms.target * f)[terms.upper != terms.lower])
+        return norm / (2 * least * least) if least > 0 else arb.pos_inf(), 1 - least
+    # There is a hinge on each side of a row that has a price.
+    prices, residuals = np.append(terms.upper, -terms.lower), terms.target - f
+    prices, past = prices[prices > 0], np.append(residuals, -residuals)[prices > 0] - epsilon
+    slacks = np.array([excess.max(0) for excess in past])
+    loss = balls(prices) @ (slacks * slacks if terms.squared else slacks)
+    return norm / 2 + loss + terms.total * b + (terms.budget or 0) * arb(epsilon), arb(0)
 
 
-def primal(margins: Any, w_square: Any, C: Any) -> Any:
-    if math.isinf(C[0]):  # dividing the model by its least margin makes it feasible
-        worst = least(margins)
-        return w_square / (2 * worst * worst) if worst > 0 else arb.pos_inf()
-    return w_square / 2 + balls(C) @ np.array([(1 - margin).max(0) for margin in margins])
+def dual(terms: Any, c: Any, v_square: Any) -> Any:
+    value = c @ terms.target - v_square / 2
+    if terms.budget is None:
+        value -= terms.epsilon * abs(c).sum()
+    if terms.looseness < math.inf:
+        value -= terms.looseness * c.sum() * c.sum() / 2
+    if terms.squared:  # the ridge is 1 / (2 C_i)
+        used = c != 0
+        value -= sum(c[used] * c[used] / np.maximum(terms.upper, -terms.lower)[used], arb(0)) / 4
+    return value
 
 
-def best_intercept(scores: Any, y: Any, C: Any) -> Any:
-    """Row i's hinge bends at b = y_i - score_i, where the slope in b rises by C_i."""
-    kinks = np.array([kink.mid() for kink in y - scores])
-    if math.isinf(C[0]):
-        return ((kinks[y > 0].max() + kinks[y < 0].min()) / 2).mid()
-    order, C = np.argsort(kinks), rationals(C)
-    return kinks[order][np.argmax(np.cumsum(C[order]) >= C[y > 0].sum())]
+def clipped_to_box(terms: Any, c: Any) -> Any:
+    if terms.squared:
+        return np.where(np.where(c > 0, terms.upper, terms.lower) != 0, c, 0.0)
+    return np.clip(c, terms.lower, terms.upper)
 
 
-def infeasibility(alpha: Any, y: Any, C: Any) -> Any:
-    """How far alpha is from its box and from y'alpha = 0, relative to its own size."""
-    given, clipped = rationals(alpha), rationals(np.clip(alpha, 0, C))
-    if not alpha.any():
-        return arb(0)
-    outside = abs(given - clipped).max() / abs(given).max()
-    return arb(max(outside, abs(given @ y) / abs(given).sum()))
+def with_right_sums(terms: Any, c: Any) -> Any:
+    """A c in the box with sum(c) = total and |c|_1 within or at the budget, in exact rationals."""
+    above, below, total = rationals(c.clip(0)), rationals(-c.clip(max=0)), rationals(terms.total)
+    budget = above.sum() + below.sum() if terms.budget is None else rationals(terms.budget)
+    if terms.looseness < math.inf and terms.exact_budget:
+        return resized(above + below, terms.upper - terms.lower, budget) * terms.signs.astype(int)
+    if terms.looseness < math.inf:
+        return (above - below) * min(1, budget / ((above + below).sum() or 1))
+    down = budget / 2 if terms.exact_budget else min(above.sum(), below.sum(), budget / 2)
+    return resized(above, terms.upper, down + total) - resized(below, -terms.lower, down)
 
 
-def least(values: Any) -> Any:
-    return min(value.lower() for value in values)
+def resized(sizes: Any, limits: Any, wanted: Any) -> Any:
+    """Scale down to the sum, or fill up to it within the limits, keeping zeros if possible."""
+    missing = wanted - sizes.sum()
+    if missing <= 0:
+        return sizes * (wanted / (sizes.sum() or 1))
+    room = rationals(limits) - sizes
+    if room[sizes != 0].sum() >= missing:
+        room[sizes == 0] = 0
+    if room.sum() < missing:
+        raise ValueError("No multipliers are feasible.")
+    return sizes + room * (missing / room.sum())
+
+
+def infeasibility(terms: Any, given: Any, clipped: Any) -> Any:
+    """How far c is from its box and from its sums, relative to its own size."""
+    if not given.any():
+        return arb(int(terms.total != 0 or terms.exact_budget))
+    c, sizes = rationals(given), rationals(abs(given))
+    missed = abs(c.sum() - rationals(terms.total)) if math.isinf(terms.looseness) else 0
+    if terms.budget is not None:
+        over = sizes.sum() - rationals(terms.budget)
+        missed += abs(over) if terms.exact_budget else max(over, 0)
+    return arb(max(abs(c - rationals(clipped)).max() / sizes.max(), missed / sizes.sum()))
 
 
 def combination(X: csr_array, c: Any) -> dict[int, Any]:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from qpsvm.verifier.bounds import checked_numbers, verify
 
 PRECISIONS = (128, 512, 4096)  # bits. A longer one is tried only if the balls come out wide.
 
-_precision_lock = threading.Lock()  # python-flint has one precision for the whole process
+_lock = threading.Lock()  # python-flint has one precision for the whole process
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Proof:
 
     primal: float
     dual: float
+    scale: float  # what the gap is relative to, as in a certificate
     optimal: bool
     tol: float
     bits: int
@@ -42,7 +44,7 @@ class Proof:
 
     @property
     def relative_gap(self) -> float:
-        return self.gap / self.primal if 0 < self.primal < math.inf else math.inf
+        return self.gap and (self.gap / self.scale if self.scale < math.inf else math.inf)
 
     def __str__(self) -> str:
         verdict = f"{'optimal' if self.optimal else 'not optimal'} at tol {self.tol:g}"
@@ -77,23 +79,29 @@ def prove(
             'Pass its Gram matrix with kernel="precomputed".'
         )
     refuse_past(time_limit, seconds_to_prove(problem, alpha))
-    if alpha is None:  # any multipliers give a true bound, so where they come from is no matter
-        alpha = verify(problem, None, b, w).alpha
+    terms = problem.terms
+    # Any numbers give true bounds, so it is no matter that the fast verifier fills in the missing.
+    fast = cache(lambda: verify(problem, alpha, b, w, tol))
+    c = (fast().alpha if alpha is None else alpha) * terms.signs
+    intercept = fast().b if b is None else b
+    epsilon = terms.epsilon if terms.budget is None else fast().epsilon
     for bits in PRECISIONS:
-        with (
-            _counter(progress, _steps(problem, alpha)) as advance,
-            _precision_lock,
-            ctx.workprec(bits),
-        ):
-            primal, dual, violation, v_square = bounds(problem, alpha, b, w, advance)
-            optimal = primal - dual <= primal * tol and primal.is_finite() and violation <= tol
-            sharp = all(not ball.rad() > abs(ball.mid()) * 2.0**-70 for ball in (primal, dual))
-            upper, lower, refuted = _above(primal), -_above(-dual), v_square < 0
-        if sharp:
-            break
-    if refuted and problem.convexity == "assumed":
-        return Proof(math.nan, math.nan, False, tol, bits, "refuted")
-    return Proof(upper, lower, optimal, tol, bits, problem.convexity)
+        with _counter(progress, _steps(problem, c)) as advance, _lock, ctx.workprec(bits):
+            primal, dual, violation, v_square = bounds(problem, c, intercept, epsilon, w, advance)
+            upper, lower, feasible = _above(primal), -_above(-dual), violation <= tol
+            if v_square < 0 and problem.convexity == "assumed":
+                return Proof(math.nan, math.nan, math.nan, False, tol, bits, "refuted")
+            size = max(
+                abs(float(ball.mid())) for ball in (dual, primal if upper < math.inf else dual)
+            )
+            if dual.is_finite() and primal.rad() + dual.rad() <= size * 2.0**-70:
+                break
+    scale = max(abs(upper), abs(lower))
+    might_be_zero = terms.homogeneous or terms.fits_a_constant
+    if might_be_zero and not (feasible and upper - lower <= tol * scale) and fast().zero_optimum:
+        scale, feasible = fast().scale, feasible or not terms.homogeneous
+    optimal = feasible and upper - lower <= tol * scale < math.inf
+    return Proof(upper, lower, scale, optimal, tol, bits, problem.convexity)
 
 
 def seconds_to_prove(problem: Problem, alpha: Floats | None) -> float:

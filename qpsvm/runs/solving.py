@@ -16,7 +16,7 @@ from qpsvm.problems.problem import Problem, expect_problem
 from qpsvm.problems.status import Status
 from qpsvm.runs.solution import Solution, Timings
 from qpsvm.runs.verdicts import judge
-from qpsvm.solvers.dual import carry_over
+from qpsvm.solvers.starts import carry_over
 from qpsvm.verifier.bounds import certify
 from qpsvm.verifier.certificate import Certificate
 

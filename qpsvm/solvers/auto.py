@@ -44,5 +44,6 @@ def _solvers_for(problem: Problem) -> list[ModuleType]:
 
 
 def _is_stiff(problem: Problem) -> bool:
-    sample = sample_of(problem.centred.X)
-    return bool(problem.C * (sample * sample).sum() > STIFF * sample.shape[0])
+    sample, terms = sample_of(problem.centred.X), problem.terms
+    size = STIFF * (1 if terms.squared else terms.spread)
+    return terms.homogeneous or bool(problem.C * (sample * sample).sum() > size * sample.shape[0])

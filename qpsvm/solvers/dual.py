@@ -1,4 +1,4 @@
-"""The dual as the built-in solvers see it: a linear term, a box and one equality."""
+"""The dual as the built-in solvers see it: a quadratic, a box and at most two sums."""
 
 import math
 from typing import Any
@@ -9,88 +9,181 @@ from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.duplicates import MERGE_FROM
 from qpsvm.kernels.row_sums import combine_rows
-from qpsvm.numerics.compiled import compiled
 from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
-from qpsvm.problems.feasibility import make_feasible
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
+from qpsvm.solvers.blocks.step import Box
+from qpsvm.solvers.merging import number_groups, share_out
+from qpsvm.solvers.optimality import estimate_gap, survey
+from qpsvm.solvers.starts import cold_start, filled
 
-SMALL = 500  # rows up to which a problem is solved to the last digit, whatever the tolerance
+SMALL = 500  # variables up to which a problem is solved to the last digit, whatever the tolerance
 
-# At large C, a margin that falls short of 1 by a hair costs C times that hair. So the solvers aim
-# for margins of 1 + clearance, which costs at most 2 x clearance of the relative gap.
-CLEARANCE = 0.3  # as a share of tol
+# At large C, a row that is past its bend by a hair costs C times that hair. So the solvers aim a
+# little short of it, which costs at most twice this share of tol.
+CLEARANCE = 0.3
 
 CLAIMS = {"converged": Status.optimal, "unbounded": Status.infeasible}
 
 
 class Dual:
-    """Minimise 1/2 c'Kc - y'c over lower <= c <= upper with sum(c) = 0, where c = y * alpha.
+    """Maximise target'c - c'(K + ridge)c / 2 over lower <= c <= upper.
 
-    Each variable stands for one of `rows`. Rows without weight are left out, and equal rows of
-    one class share a variable.
+    The intercept b is the multiplier of sum(c) = total, and epsilon that of signs'c = budget.
+
+    Each variable stands for one of `rows`. Rows without weight are left out, and equal rows share
+    their variables. A row whose loss bends twice has two, one of each sign, which takes the kink
+    out of |c|. A row whose loss bends once, but is two-sided, has one with the sign 0.
+
+    Targets, c, w and b are all divided by `scale`, so that 1 is a large residual in any problem.
     """
 
     def __init__(
         self, problem: Problem, request: Request, merge: bool = True, steps: int = 0
     ) -> None:
-        self.problem, self.request = problem, request
+        self.problem, self.request, self.steps = problem, request, steps
+        terms = self.terms = problem.terms
         self.rows = problem.rows.copy()  # writable, so that one compiled signature serves
-        self.variable_of = np.arange(len(self.rows))
+        self.group_of = np.arange(len(self.rows))
         if merge and len(self.rows) >= MERGE_FROM:
-            keys = 2 * problem.first_equal[self.rows] + (problem.y[self.rows] > 0)
-            self.rows = self.rows[_number_groups(keys, 2 * problem.n, self.variable_of)]
-        self.y = problem.y[self.rows]
-        self.C = self._total(problem.upper)
-        self.lower, self.upper = np.where(self.y > 0, 0, -self.C), np.where(self.y > 0, self.C, 0)
-        start = request.start.alpha if request.start else None
-        self.c = np.zeros(len(self.rows)) if start is None else self.y * self._total(start)
-        self.steps = steps
+            self.rows = self.rows[number_groups(self._keys(), 2 * problem.n, self.group_of)]
+        self.groups = len(self.rows)
+        self.centre, self.scale = self._units()
+        self.total = terms.total / self.scale
+        self.budget = None if terms.budget is None else terms.budget / self.scale
+
+        given = request.start.alpha if request.start else None
+        c = self._totals(cold_start(terms) if given is None else given * terms.signs) / self.scale
+        lower, upper = (self._totals(part) / self.scale for part in terms.box)
+        target = (terms.target[self.rows] - self.centre) / self.scale
+        self.ridge = 0.5 / self._totals(terms.prices) if terms.squared else np.zeros(self.groups)
+        self.twins = terms.two_sided and (terms.epsilon > 0 or self.budget is not None)
+        self.signs = terms.signs[self.rows] * (not terms.two_sided)
+        if self.twins:
+            self.rows, self.ridge = np.tile(self.rows, 2), np.tile(self.ridge, 2)
+            self.signs, zeros = np.repeat([1.0, -1.0], self.groups), np.zeros(self.groups)
+            spent = self._spent_on_nothing(
+                c, np.minimum(upper - c.clip(0), c.clip(max=0) - lower), target
+            )
+            c, target = np.append(c.clip(0) + spent, c.clip(max=0) - spent), np.tile(target, 2)
+            lower, upper = np.append(zeros, lower), np.append(upper, zeros)
+        self.target = target - self.signs * (terms.epsilon / self.scale)
+        self.lower, self.upper, self.c = lower, upper, np.clip(c, lower, upper)
+        # Aiming short of a bend must not make the two bends cross, and a free epsilon undoes it.
+        self.most_clearance = (
+            terms.epsilon / self.scale if terms.two_sided else float(not terms.homogeneous)
+        )
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def _total(self, values: Floats) -> Floats:
+    def _keys(self) -> Indices:
+        """The same number for rows whose features and losses are the same."""
+        terms, rows = self.terms, self.rows
+        first = self.problem.first_equal[rows]
+        if terms.two_sided:
+            return np.where(terms.target[first] == terms.target[rows], first, rows)
+        return 2 * first + (terms.signs[rows] > 0)
+
+    def _units(self) -> tuple[float, float]:
+        terms, target = self.terms, self.terms.target[self.rows]
+        if terms.homogeneous:  # the scores cannot exceed this
+            squares = np.square(self.problem.gram.magnitudes[self.rows]).mean()
+            centre, size = 0.0, (terms.budget or terms.total) * squares
+        elif terms.two_sided:
+            centre = float(np.median(target)) * terms.free_intercept
+            size = 1.25 * np.abs(target - centre).mean()
+        else:
+            return 0.0, 1.0
+        return centre, 2.0 ** round(math.log2(min(max(size, 1e-150), 1e150)))  # it rounds nothing
+
+    def _totals(self, values: Floats) -> Floats:
         values = values[self.problem.rows]
-        return values if len(values) == len(self) else np.bincount(self.variable_of, values)
+        return values if len(values) == self.groups else np.bincount(self.group_of, values)
+
+    def _spent_on_nothing(self, c: Floats, room: Floats, target: Floats) -> Floats | float:
+        """What to add to both variables of some rows, to fill the budget and leave c as it is."""
+        if self.budget is None:
+            return 0.0
+        likeliest_first = np.lexsort([-np.abs(target), c == 0])
+        return filled(room, likeliest_first, (self.budget - np.abs(c).sum()) / 2)
 
     def spread(self, c: Floats) -> Floats:
         """Put each variable on its own input row, which keeps K c as it is."""
-        full = np.zeros(self.problem.n)
-        full[self.rows] = c
+        return np.bincount(self.rows, c, self.problem.n)
+
+    def clearance(self, tol: float, value: float) -> float:
+        """What is affordable, given the objective's value so far."""
+        if not self.terms.two_sided:  # the optimum is at least sum |c| / 2
+            return CLEARANCE * tol * self.most_clearance
+        share = min(1.0, 2 * max(value, 0) / (np.abs(self.c).sum() or 1))
+        return min(CLEARANCE * tol * share, self.most_clearance)
+
+    def gap(self, residual: Floats, variables: Any, box: Box, b: float, clearance: float) -> float:
+        """An estimate of the duality gap, from the residuals of the variables that matter."""
+        c, lower, upper = box
+        if self.total:  # the verifier will put every row on the boundary inside it
+            b = max(b, survey(residual, *box)[0])
+        if not (self.terms.hard or self.terms.squared):
+            return estimate_gap(residual, *box, b, clearance)
+        signs, ridge = self.signs[variables], self.ridge[variables]
+        slope = residual - b - signs * clearance
+        if self.terms.hard:  # the whole model is scaled up until the least margin is 1
+            return float(
+                np.abs(c * signs).sum() * (signs * slope).max(initial=0) - (c * signs**2) @ slope
+            )
+        step = np.clip(slope / np.where(ridge > 0, ridge, np.inf), lower - c, upper - c)
+        return float((step * (slope - ridge * step / 2)).sum())
+
+    def relative(self, gap: float, value: float) -> float:
+        """The gap over the optimum's size, for which the objective's value stands in."""
+        size = -value if self.terms.homogeneous else value
+        return gap / size if size > 0 else math.inf
+
+    def row_values(self) -> Floats:
+        """c for each input row, in the problem's own scale."""
+        terms, rows, full = self.terms, self.problem.rows, np.zeros(self.problem.n)
+        c = self.spread(self.c)[self.rows[: self.groups]] * self.scale
+        if self.groups == len(rows):
+            full[rows] = c
+        elif terms.squared:
+            full[rows] = (c / self._totals(terms.prices))[self.group_of] * terms.prices[rows]
+        else:
+            limits = np.where(c[self.group_of] > 0, terms.upper[rows], -terms.lower[rows])
+            at_limit = np.abs(c) == np.bincount(self.group_of, limits)
+            full[rows] = np.sign(c)[self.group_of] * share_out(
+                np.abs(c), at_limit, self.group_of, limits
+            )
         return full
 
     def answer(self, b: float, ending: str, w: Floats | None = None, **settings: Any) -> Answer:
-        problem, alpha = self.problem, np.zeros(self.problem.n)
-        _share_out(np.abs(self.c), self.C, self.variable_of, problem.rows, problem.upper, alpha)
+        problem, terms, c = self.problem, self.terms, self.row_values()
+        b = b * self.scale + self.centre if terms.looseness else 0.0
         if problem.linear:
-            w = combine_rows(problem.centred.points, alpha * problem.y).values if w is None else w
+            w = combine_rows(problem.centred.points, c).values if w is None else w * self.scale
             w = problem.centred.outer(w)
             b = problem.centred.to_user(w, b)
-        # With no free row, an interval of intercepts is optimal. The verifier takes its middle.
-        sizes = np.abs(self.c)
-        pinned = ((sizes > 1e-9 * sizes.max()) & (sizes < (1 - 1e-9) * self.C)).any()
-        intercept = float(b) if pinned or ending != "converged" else None
+        # With no free variable, an interval of intercepts is optimal, and the verifier takes its
+        # middle. It also chooses b where there is an epsilon or a boundary to choose with it.
+        room = np.minimum(self.c - self.lower, self.upper - self.c)
+        pinned = ending != "converged" or room.max() > 1e-9 * np.abs(self.c).max()
+        ours = pinned and self.budget is None and not terms.total
         claim = CLAIMS.get(ending, Status.inaccurate)
-        return Answer(alpha, intercept, w, self.steps, claim, ending, settings)
+        return Answer(
+            c * terms.signs + 0.0,
+            float(b) if ours else None,
+            w,
+            self.steps,
+            claim,
+            ending,
+            settings,
+        )
 
 
-def carry_over(answer: Answer | None, before: Problem, problem: Problem) -> Answer | None:
-    """A feasible start for `problem`, from an answer to another problem on the same rows."""
-    if answer is None or answer.alpha is None or not np.isfinite(answer.alpha).all():
-        return None
-    alpha, bound = answer.alpha, answer.alpha == before.upper
-    if not (before.hard_margin or problem.hard_margin):
-        # Multipliers at C tend to stay at C. Where they carry the solution, all scale with it.
-        growth = problem.C / before.C
-        if growth < 1 or 2 * alpha[bound].sum() > alpha.sum():
-            alpha = np.where(bound, problem.upper * (alpha > 0), alpha * growth)
-    same_features = problem.linear and before.X.shape == problem.X.shape
-    return Answer(
-        np.abs(make_feasible(problem.terms, alpha * problem.y)),
-        answer.b,
-        answer.w if same_features else None,
-    )
+def constant_answers(problem: Problem, solver: str) -> list[Answer]:
+    """c = 0, if a constant has no loss. No relative gap could lead a search to it."""
+    zero = Answer(np.zeros(problem.n), iterations=0, settings={"solver": solver})
+    return [zero] if problem.terms.fits_a_constant else []
 
 
 def cache_size(request: Request) -> float:
@@ -100,77 +193,3 @@ def cache_size(request: Request) -> float:
         return inputs.positive(request.options.get("cache_size", 1024), "cache_size")
     except ValueError as error:
         raise OptionError(error) from error
-
-
-@compiled
-def _number_groups(keys: Indices, key_count: int, group_of: Indices) -> Indices:
-    """Number the keys in order of first appearance, and return where each first appears."""
-    number, firsts, count = np.zeros(key_count, np.int64), np.empty(len(keys), np.int64), 0
-    for place in range(len(keys)):
-        if number[keys[place]] == 0:
-            firsts[count] = place
-            count += 1
-            number[keys[place]] = count
-        group_of[place] = number[keys[place]] - 1
-    return firsts[:count]
-
-
-@compiled
-def _share_out(
-    left: Floats, C: Floats, variable_of: Indices, rows: Indices, upper: Floats, alpha: Floats
-) -> None:
-    """Fill equal rows one after another, so that as few as possible are support vectors."""
-    for place in range(len(rows)):
-        k, i = variable_of[place], rows[place]
-        if left[k] == C[k]:
-            alpha[i] = upper[i]
-        else:
-            alpha[i] = min(left[k], upper[i])
-            left[k] -= alpha[i]
-
-
-@compiled
-def survey(residual: Floats, c: Floats, lower: Floats, upper: Floats) -> tuple[float, float, float]:
-    """The largest residual that may rise, the least that may fall, and an intercept.
-
-    KKT holds when the first is at most the second. Their difference is the violation.
-    """
-    top, bottom, total, free = -math.inf, math.inf, 0.0, 0
-    for i in range(len(c)):
-        may_rise, may_fall = c[i] < upper[i], c[i] > lower[i]
-        top = max(top, residual[i] if may_rise else -math.inf)
-        bottom = min(bottom, residual[i] if may_fall else math.inf)
-        total += residual[i] * (may_rise & may_fall)
-        free += may_rise & may_fall
-    if free:
-        return top, bottom, total / free
-    if math.isinf(top) or math.isinf(bottom):
-        return top, bottom, bottom if math.isinf(top) else top
-    return top, bottom, (top + bottom) / 2
-
-
-@compiled
-def estimate_gap(
-    residual: Floats, c: Floats, lower: Floats, upper: Floats, b: float, clearance: float
-) -> float:
-    """The verifier's sum over rows, from residuals that aim for margins of 1 + clearance."""
-    gap = short = total = 0.0
-    for i in range(len(c)):
-        past = clearance + (b - residual[i] if upper[i] > 0 else residual[i] - b)  # margin - 1
-        alpha, C = abs(c[i]), upper[i] - lower[i]
-        if math.isinf(C):  # the whole model is scaled up until the least margin is 1
-            gap, short, total = gap + alpha * past, max(short, -past), total + alpha
-        else:
-            gap += max(alpha * past, (alpha - C) * past)
-    return gap + short * total
-
-
-@compiled
-def distances(residual: Floats, c: Floats, lower: Floats, upper: Floats, b: float) -> Floats:
-    """By how much each variable at a bound satisfies KKT. It is 0 for a free one."""
-    distance = np.empty(len(c))
-    for i in range(len(c)):
-        distance[i] = (b - residual[i]) * (
-            np.float64(c[i] == lower[i]) - np.float64(c[i] == upper[i])
-        )
-    return distance

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qpsvm.common.arrays import ROUNDOFF, Floats
+from qpsvm.common.arrays import Floats
 from qpsvm.kernels.row_sums import Bounded
 from qpsvm.problems.problem import Problem
 from qpsvm.verifier.directions import Square
@@ -20,12 +20,10 @@ def zero_scale(problem: Problem, c: Floats, v: Bounded | None, v_square: Square)
             else (np.abs(v.values) <= CANCELLED * v.errors).all()
         )
         return float(np.abs(c) @ problem.gram.magnitudes) ** 2 or 1.0 if vanishes else 0.0
-    if not terms.two_sided:
+    if not terms.fits_a_constant:
         return 0.0
-    size = float(np.abs(terms.target[terms.rows]).max())
-    if terms.spread > terms.epsilon + 4 * ROUNDOFF * size:
-        return 0.0
-    # A constant has no loss. Compare with missing each target by its size, and with the least w
-    # that could reach one, so that neither a large C nor a small one makes the test an empty one.
-    size, reach = max(size, terms.epsilon) or 1.0, problem.gram.magnitudes[terms.rows].max()
+    # Compare with missing each target by its size, and with the least w that could reach one, so
+    # that neither a large C nor a small one makes the test an empty one.
+    size = max(np.abs(terms.target[terms.rows]).max(), terms.epsilon) or 1.0
+    reach = problem.gram.magnitudes[terms.rows].max()
     return float(min(terms.prices.sum() * size ** (1 + terms.squared), (size / reach) ** 2))

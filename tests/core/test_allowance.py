@@ -16,11 +16,12 @@ from flint import arb, ctx
 from scipy import sparse
 
 from qpsvm import Problem, prove, solve, verify
+from qpsvm.kernels import row_sums
 from qpsvm.numerics import elementary
 from qpsvm.problems import sums
 from qpsvm.proof.bounds import balls
 from qpsvm.proof.kernels import kernel_times
-from qpsvm.verifier import bounds, directions
+from qpsvm.verifier import bounds, directions, objectives
 
 U = 2.0**-53
 
@@ -87,7 +88,7 @@ def linear_sums_hold():
     X, c, w = rng.normal(size=(400, 30)), rng.normal(size=400), rng.normal(size=30)
     for data in (X, X * (rng.random(X.shape) < 0.2)):
         problem = posed(data)
-        v, errors = sums.combine_rows(problem.centred.points, c)
+        v, errors = row_sums.combine_rows(problem.centred.points, c)
         assert within(v, balls(c) @ balls(data), errors)
         (scores, errors), square = directions.explicit(problem, w)
         assert within(scores, balls(data) @ balls(w), errors)
@@ -137,21 +138,37 @@ def the_manuals_formulas_hold():
 
     # A matrix of ones has s = 1 and r = 2. Its 1,024 rows are two tiles, so a = 21.
     ones = posed(np.ones((1024, 1024)), kernel="precomputed")
-    alpha = np.append([1, 1 + 4 * U], np.zeros(1022))  # its balance is 4u, and so is each score
+    c = np.append([-1, 1 + 4 * U], np.zeros(1022))  # its balance is 4u, and so is each score
     e, rho = 1.01 * (2 + 2 + 21) * 2, 1.01 * 4
-    (_, errors), square = directions.expansion(ones, alpha, False, ones.gram)
+    (_, errors), square = directions.expansion(ones, c, False, ones.gram)
     assert same(errors / U, e + rho)
     assert same(square.error / U, 2 * e)
     # With the identity, each score is 1 in size, and a = 19.
     identity, e = posed(np.eye(2), kernel="precomputed"), 1.01 * (2 + 2 + 19) * 2 + 1
-    square = directions.expansion(identity, alpha[:2], False, identity.gram).square
+    square = directions.expansion(identity, c[:2], False, identity.gram).square
     assert same(square.error / U, 2 * e + 2 * 2 + 2 * rho)
     # v = 2 - 1, from terms of size 3, and the row at 2 would take up the balance.
-    square = directions.combination(posed(X), alpha[:2])[1]
+    square = directions.combination(posed(X), c[:2])[1]
     assert same(square.error / U, 1.01 * 2 * (1.01 * (2 * 3 + 1) + 1.01 * rho * 2))
-    assert same(
-        bounds._lower_bound(alpha[:2], identity.y, directions.Square(1, 0))[1] / U, rho + 24
+    lower = objectives.lower_bound(identity.terms, c[:2], directions.Square(1, 0))
+    assert same(lower.allowance / U, rho + 8 * (2 + 1))
+    # With a total of 1, any row may take up the balance, and the largest is at 2.
+    square = directions.combination(posed(X, family="one_class"), c[1:3] * [1, 0])[1]
+    assert same(square.error / U, 1.01 * 2 * (1.01 * (2 + 1) + 1.01 * rho * 2))
+    # Both margins are 2, so the hard margin's bound is 1/4.
+    exact = directions.Direction(
+        row_sums.Bounded(np.array([-3.0, 1]), np.zeros(2)), directions.Square(2, 0)
     )
+    upper = objectives.upper_bound(posed(X, C=math.inf).terms, exact, objectives.Offsets(1, 0, 0))
+    assert upper.allowance / U == pytest.approx((2 * 2 + 8) / 4, abs=0.6)
+    # Two residuals of 500 are each within 2 (500 + 500), and the bound is 1001.
+    regression = Problem(X, [497, 501], family="epsilon_svr", epsilon=0).terms
+    upper = objectives.upper_bound(regression, exact, objectives.Offsets(0, 0, 0))
+    assert upper.allowance / U == pytest.approx(2 * 2000 + 8 * 1001, rel=0.1)
+    # Centring moves the intercept of w = 1, b = 1 by the first row.
+    far = posed(1024 + X / 1024)
+    moved = bounds._offsets(far, exact, 1.0, np.ones(1), c[:2])[1]
+    assert same(moved.error / U, 1025 + 1 / 1024)
 
 
 CHECKS = (
@@ -183,8 +200,8 @@ TERMS = {
         "errors + gram.doubt": "errors + 0",
     },
     "problems.sums:kernel_sums": {"+ ROUNDOFF *": "+ 0 *"},
-    "problems.sums:combine_rows": {"2 * sizes": "0", " + np.abs(values)": ""},
-    "problems.sums:project_rows": {"(terms + 1)": "0"},
+    "kernels.row_sums:combine_rows": {"2 * sizes": "0", " + np.abs(values)": ""},
+    "kernels.row_sums:project_rows": {"(terms + 1)": "0"},
     "verifier.directions:explicit": {"2 * ROUNDOFF": "0"},
     "verifier.directions:expansion": {
         "(sizes * errors).sum()": "0",
@@ -193,21 +210,25 @@ TERMS = {
         "reach * magnitudes": "0",
     },
     "verifier.directions:combination": {
-        "errors + sums.SAFETY": "errors + 0",
-        "square_error = sums.SAFETY": "square_error = 0",
+        "errors + SAFETY * np.abs": "errors + 0 * np.abs",
+        "SAFETY * moved": "0 * moved",
+        "square_error = SAFETY": "square_error = 0",
     },
-    "verifier.bounds:_upper_bound": {
-        "model.scores.errors": "0",
-        "2 * ROUNDOFF": "0",
-        " + w_square.error": "",
-        "0) + TINY": "0)",
+    "verifier.bounds:_offsets": {"ROUNDOFF * abs(moved)": "0"},
+    "verifier.objectives:upper_bound": {
+        "errors[rows] + ": "0 * errors[rows] + ",
+        "2 * ROUNDOFF * np.abs(margins)": "0",
+        "errors += 2": "errors += 0",
+        " + model.square.error": "",
+        "penalty + TINY": "penalty",
         "1 + LAST_STEPS": "1",
+        "LAST_STEPS * (positive + abs(linear))": "0",
     },
-    "verifier.bounds:_lower_bound": {
-        "error / 2": "0",
-        "imbalance(alpha * y)": "0",
-        "LAST_STEPS": "0",
-        " + TINY": "",
+    "verifier.objectives:lower_bound": {
+        "v_square.error / 2": "0",
+        "moved * np.abs": "0 * np.abs",
+        "allowance += LAST_STEPS": "allowance += 0",
+        "TINY * ": "0 * ",
     },
 }
 

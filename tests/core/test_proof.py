@@ -17,10 +17,10 @@ THREE = Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=math.inf)
 
 @pytest.mark.parametrize(
     "numbers",
-    [{"alpha": [0.25, 0, 0.25], "b": -2, "w": [0.5, 0.5]}, {"alpha": [0.25, 0, 0.25]}],
+    [{"alpha": [0.25, 0, 0.25], "w": [0.5, 0.5]}, {"alpha": [0.25, 0, 0.25]}],
 )
 def test_the_textbook_answer_is_proved_with_no_gap_at_all(numbers):
-    proof = prove(THREE, **numbers)
+    proof = prove(THREE, b=-2, **numbers)
     assert (proof.primal, proof.dual, proof.optimal) == (0.25, 0.25, True)
 
 
@@ -29,13 +29,16 @@ def test_a_model_without_multipliers_is_proved():
 
 
 def test_numbers_that_break_a_constraint_are_not_optimal_though_their_repair_is():
-    for numbers in ({"alpha": [0.25, 0, 0.5]}, {"alpha": [0.25, 0, 0.25], "w": [0.25, 0.25]}):
+    for numbers in (
+        {"alpha": [0.25, 0, 0.5], "b": -2},
+        {"alpha": [0.25, 0, 0.25], "b": -1, "w": [0.25, 0.25]},
+    ):
         proof = prove(THREE, **numbers)
         assert (proof.primal, proof.dual, proof.optimal) == (0.25, 0.25, False)
 
 
 def test_bounds_are_rounded_outwards():
-    proof = prove(Problem([[0], [3]], [0, 1], C=math.inf), alpha=[2 / 9, 2 / 9])
+    proof = prove(Problem([[0], [3]], [0, 1], C=math.inf), alpha=[2 / 9, 2 / 9], b=-1)
     assert proof.dual < Fraction(2, 9) < proof.primal <= math.nextafter(proof.dual, 1) * (1 + 1e-15)
 
 

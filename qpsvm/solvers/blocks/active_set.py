@@ -9,14 +9,20 @@ import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.numerics.compiled import compiled, internal, reordered
+from qpsvm.solvers.blocks.step import Box
 
 WORK = 5e8  # operations in one call, so that Ctrl-C and the deadline are seen soon
 
 
 def pivot(
-    K: Floats, residual: Floats, c: Floats, lower: Floats, upper: Floats, goal: float
+    K: Floats, residual: Floats, box: Box, signs: Floats | None, goal: float
 ) -> tuple[int, bool]:
-    """Improve c and `residual` in place. Return the steps taken, and whether it has finished."""
+    """Improve c and `residual` in place. Return the steps taken, and whether it has finished.
+
+    With `signs`, the variables of each sign are a group that keeps its own sum.
+    """
+    c = box[0]
+    group = np.zeros(len(c), np.intp) if signs is None else (signs < 0).astype(np.intp)
     # Seen from the point `origin`, a kernel that is semidefinite on sum(c) = 0 is so everywhere.
     diagonal = K.diagonal()[: len(c)]  # K may have spare rows and columns
     origin = diagonal.argmin()
@@ -29,7 +35,7 @@ def pivot(
     ridge = 8 * ROUNDOFF * math.sqrt(len(c)) * (sizes + lift)  # outweighs the rounding in K
     factor, free = np.empty((len(c), len(c))), np.empty(len(c), np.int64)
     steps = _pivot(
-        K, shift, ridge, factor, free, *np.empty((2, len(c))), residual, c, lower, upper, goal
+        K, shift, ridge, factor, free, group, np.empty((3, len(c))), residual, *box, goal
     )
     return abs(steps), steps >= 0
 
@@ -41,8 +47,8 @@ def _pivot(
     ridge: Floats,
     L: Floats,
     free: Indices,
-    step: Floats,
-    scratch: Floats,
+    group: Indices,
+    work_space: Floats,
     residual: Floats,
     c: Floats,
     lower: Floats,
@@ -50,6 +56,7 @@ def _pivot(
     goal: float,
 ) -> int:
     size, count, work, repeats = len(c), np.intp(0), 0.0, 0
+    step, scratch, b = work_space[0], work_space[1], np.empty(2)
     for i in range(size):
         if lower[i] < c[i] < upper[i]:
             count = _admit(K, shift, ridge, L, free, count, i)
@@ -58,7 +65,7 @@ def _pivot(
         if work > WORK:
             return -steps
         if count:
-            _newton_step(L, free, count, residual, step, scratch)
+            _newton_step(L, free, count, group, residual, b, work_space)
             length, blocker = 1.0, np.intp(-1)
             for k in range(count):
                 room = (upper[free[k]] if step[k] > 0 else lower[free[k]]) - c[free[k]]
@@ -75,12 +82,15 @@ def _pivot(
             if blocker >= 0:
                 count = _dismiss(L, free, count, blocker, step, scratch)
                 continue
-        b, spread = residual[free[0]] if count else 0.0, 0.0
+        _levels(free, count, group, residual, b)
+        spread = 0.0
         for k in range(count):
-            spread = max(spread, abs(residual[free[k]] - b))
-        worst, violation = np.intp(-1), max(goal, 2 * spread) if count else -math.inf
+            spread = max(spread, abs(residual[free[k]] - b[group[free[k]]]))
+        worst, violation = np.intp(-1), max(goal, 2 * spread)
         for i in range(size):
-            wish = residual[i] - b if c[i] == lower[i] else b - residual[i]
+            level = b[group[i]]
+            wish = residual[i] - level if c[i] == lower[i] else level - residual[i]
+            wish = math.inf if math.isnan(level) else wish  # a group needs one row for its level
             if wish > violation and (c[i] == lower[i] or c[i] == upper[i]):
                 worst, violation = np.intp(i), wish
         if worst >= 0:
@@ -93,27 +103,52 @@ def _pivot(
 
 
 @internal
+def _levels(free: Indices, count: int, group: Indices, residual: Floats, b: Floats) -> None:
+    """Set b to the residual of each group's first free row, or NaN if it has none."""
+    b[0] = b[1] = math.nan
+    for k in range(count - 1, -1, -1):
+        b[group[free[k]]] = residual[free[k]]
+
+
+@internal
 def _newton_step(
-    L: Floats, free: Indices, count: int, residual: Floats, step: Floats, ones: Floats
+    L: Floats, free: Indices, count: int, group: Indices, residual: Floats, b: Floats, work: Floats
 ) -> None:
-    """Solve L L' step = residual - b on the free rows, with the b for which step sums to zero."""
+    """Solve L L' work[0] = residual - b on the free rows, with the b that keep each group's sum."""
+    step = work[0]
+    _levels(free, count, group, residual, b)
     for k in range(count):
-        step[k], ones[k] = residual[free[k]] - residual[free[0]], 1.0
+        own = group[free[k]]
+        step[k], work[1, k], work[2, k] = residual[free[k]] - b[own], 1.0, own
     _forward(L, count, step)
-    _forward(L, count, ones)
-    across = square = 0.0
-    for k in range(count):
-        across, square = across + step[k] * ones[k], square + ones[k] * ones[k]
-    for k in range(count):
-        step[k] -= across / square * ones[k]
-    total, largest = 0.0, 0
+    _forward(L, count, work[1])
+    _take_out(step, work[1], count)
+    if not math.isnan(b[0] + b[1]):
+        _forward(L, count, work[2])
+        _take_out(work[2], work[1], count)
+        _take_out(step, work[2], count)
     for k in range(count - 1, -1, -1):
         step[k] /= L[k, k]
         for j in range(k):
             step[j] -= step[k] * L[k, j]
-        total += step[k]
-        largest = k if k == count - 1 or abs(step[k]) > abs(step[largest]) else largest
-    step[largest] -= total
+    for own in range(2):  # put what rounding did to the sum on the largest step
+        total, largest = 0.0, -1
+        for k in range(count):
+            if group[free[k]] == own:
+                total += step[k]
+                largest = k if largest < 0 or abs(step[k]) > abs(step[largest]) else largest
+        if largest >= 0:
+            step[largest] -= total
+
+
+@compiled
+def _take_out(x: Floats, direction: Floats, count: int) -> None:
+    """Make x orthogonal to the direction."""
+    across = square = 0.0
+    for k in range(count):
+        across, square = across + x[k] * direction[k], square + direction[k] * direction[k]
+    for k in range(count):
+        x[k] -= across / square * direction[k]
 
 
 @reordered

@@ -7,7 +7,9 @@ from numba.extending import overload
 
 from qpsvm.common.arrays import Floats
 from qpsvm.numerics.compiled import compiled
-from qpsvm.solvers.blocks.step import take_step
+from qpsvm.solvers.blocks.step import Box, take_step
+
+TURN = 16  # steps on one sign before the other has its turn
 
 
 def ranked(value: float, index: int, mask: int) -> int:
@@ -28,14 +30,45 @@ def _ranked(value: Any, index: Any, mask: Any) -> Any:
     return implementation
 
 
-@compiled
 def descend(
-    K: Floats, residual: Floats, c: Floats, lower: Floats, upper: Floats, goal: float, limit: int
+    K: Floats, residual: Floats, box: Box, signs: Floats | None, goal: float, limit: int
 ) -> int:
     """Take steps until the violation is below `goal`, at most `limit`. Return their number.
 
-    c and `residual` change in place. K and `residual` have one type, float32 or float64.
+    c and `residual` change in place. K and `residual` have one type, float32 or float64. With
+    `signs`, the variables of each sign keep their own sum.
     """
+    if signs is None:
+        return int(_descend(K, residual, *box, goal, limit))
+    return int(_take_turns(K, residual, *box, signs, goal, limit))
+
+
+@compiled
+def _take_turns(
+    K: Floats,
+    residual: Floats,
+    c: Floats,
+    lower: Floats,
+    upper: Floats,
+    signs: Floats,
+    goal: float,
+    limit: int,
+) -> int:
+    """Descend on each sign in turn, while the other is held still."""
+    low, high, sign = np.empty(len(c)), np.empty(len(c)), 1.0
+    steps = idle_turns = 0
+    while steps < limit and idle_turns < 2:
+        for k in range(len(c)):
+            low[k], high[k] = (lower[k], upper[k]) if signs[k] == sign else (c[k], c[k])
+        taken = _descend(K, residual, c, low, high, goal, min(TURN, limit - steps))
+        steps, idle_turns, sign = steps + taken, 0 if taken else idle_turns + 1, -sign
+    return steps
+
+
+@compiled
+def _descend(
+    K: Floats, residual: Floats, c: Floats, lower: Floats, upper: Floats, goal: float, limit: int
+) -> int:
     size, real = len(c), K.dtype.type
     mask, zero, barred = 1, real(0), real(np.inf)
     while mask < size:

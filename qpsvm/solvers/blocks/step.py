@@ -1,11 +1,14 @@
 """The two-variable step that every SMO variant takes.
 
-The solvers work on c = y * alpha, and minimise 1/2 c'Kc - target'c over lower <= c <= upper with
-sum(c) = 0. The residual target - Kc is the negative gradient, and equals b on every free row.
+The solvers minimise 1/2 c'Kc - target'c over lower <= c <= upper with sum(c) fixed. In a C-SVC,
+c = y * alpha and the target is y. The residual target - Kc is the negative gradient, and equals b
+on every free row.
 """
 
 from qpsvm.common.arrays import Floats
 from qpsvm.numerics.compiled import inlined
+
+Box = tuple[Floats, Floats, Floats]  # c, lower and upper
 
 
 @inlined

@@ -1,7 +1,7 @@
 """A linear solver for many features: dual coordinate descent (Hsieh et al. 2008).
 
-One coordinate cannot move alone under sum(c) = 0, so that constraint is kept by an augmented
-Lagrangian, whose multiplier is the unpenalised intercept.
+One coordinate cannot move alone under a fixed sum, so the sums are kept by an augmented
+Lagrangian, whose multipliers are the intercept and epsilon.
 """
 
 import math
@@ -10,27 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.common.arrays import Floats, Indices
-from qpsvm.kernels.points import Points, add_row, row_dot
-from qpsvm.numerics.compiled import reordered
 from qpsvm.numerics.threads import serial_blas
 from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.problem import Problem
-from qpsvm.solvers.blocks.active_set import pivot
-from qpsvm.solvers.blocks.second_order import descend
-from qpsvm.solvers.dual import Dual, cache_size, survey
-from qpsvm.solvers.linear.damping import Damped, catch_up
+from qpsvm.solvers.dual import Dual, cache_size, constant_answers
+from qpsvm.solvers.linear.damping import Damped
+from qpsvm.solvers.linear.near_margin import solve_near_margin
 from qpsvm.solvers.linear.state import LinearState
+from qpsvm.solvers.linear.sweeps import sweep
 
-PENALTY = 0.005  # on sum(c)^2, as a share of the mean |x|^2
+PENALTY = 0.005  # on the square of what a sum misses by, as a share of the mean |x|^2
 REDUCTION = 0.1  # of the violation, between looks at all the rows
 SWEEPS = 8  # a round that needs this many is slow
-BLOCK = 1500  # variables near the margin that can be solved for together
 PATIENCE = 50  # rounds in which the gap must halve
 
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     cache_size(request)
+    yield from constant_answers(problem, "coordinate")
     state = LinearState(Dual(problem, request, merge=False), "coordinate")
     yield from _converge(state, damped := Damped(state))
     if len(damped.columns):  # a damped weight that lags too far behind makes the rounds circle
@@ -54,112 +51,36 @@ def _converge(state: LinearState, damped: Damped) -> Iterator[Answer]:
             damped.rejoin()
         elif request.every_iterate:
             yield state.answer("running")
-        slow = _solve_block(state, damped) if slow else _descend(state, damped, seed)
-
-
-def _violations(state: LinearState) -> Floats:
-    """By how much each variable breaks KKT. It is negative for one that is safely at a bound."""
-    return np.where(state.distances == 0, np.abs(state.residual - state.b), -state.distances)
+        if slow:
+            solve_near_margin(state, damped)
+        slow = not slow and _descend(state, damped, seed)
 
 
 def _descend(state: LinearState, damped: Damped, seed: Any) -> bool:
     """Sweep over the variables near the margin, and say whether that was slow."""
-    dual, violations = state.dual, _violations(state)
+    dual, violations = state.dual, state.violations()
     worst = max(violations.max(), 0)
     near = np.flatnonzero(violations >= -worst / 2)
     # Sweeps over few variables are cheap beside a look at all, and over very many must be few.
     affordable = int(2e8 / (state.points.entries_per_row + 10))
     budget = min(max(SWEEPS * len(near), len(dual)), affordable)
-    problem = dual.y * (1 + state.clearance), damped.squares, dual.lower, dual.upper
-    w, sums, tally = damped.weights(), state.v[damped.columns], np.array([state.b, dual.c.sum()])
-    damping = w[damped.columns], sums, damped.columns, damped.roots
-    penalty, goal = PENALTY * damped.squares.mean() or 1.0, worst * REDUCTION
-    steps = _sweeps(
+    target = dual.target + dual.signs * state.clearance
+    w, sums = damped.weights(), state.v[damped.columns]
+    penalty, looseness = PENALTY * damped.squares.mean() or 1.0, dual.terms.looseness
+    offsets = np.array([state.b, state.epsilon])
+    misses = np.array([dual.c.sum() - dual.total, state.misses()[1]])
+    steps = sweep(
         damped.points,
-        dual.rows,
         near,
-        *problem,
-        dual.c,
-        w,
-        damping,
-        tally,
-        penalty,
-        goal,
+        (dual.rows, target, damped.squares, dual.ridge, dual.signs, dual.lower, dual.upper),
+        (dual.c, w, offsets, misses),
+        (w[damped.columns], sums, damped.columns, damped.roots),
+        # A penalty on b holds it back from following its sum, and with no intercept it stays 0.
+        (penalty, 1 / (1 + penalty / looseness) if looseness else 0.0, penalty * bool(dual.budget)),
+        worst * REDUCTION,
         budget,
         seed,
     )
     damped.adopt(w, sums)
-    state.b, dual.steps = tally[0], dual.steps + steps
-    return bool(steps >= budget and state.value > 0)
-
-
-def _solve_block(state: LinearState, damped: Damped) -> bool:
-    """Solve exactly for the variables near the margin or, if they are many, the worst of them.
-
-    Single coordinates crawl where rows are nearly parallel, and this settles such rows together.
-    """
-    dual, violations = state.dual, _violations(state)
-    worst = max(violations.max(), 0)
-    block = np.flatnonzero(violations >= -worst / 2 - 0.01)
-    if len(block) > BLOCK:
-        block = block[np.argsort(-violations[block])[: BLOCK // 8]]
-    c, lower, upper = dual.c[block], dual.lower[block], dual.upper[block]
-    room, imbalance = np.minimum(c - lower, upper - c), dual.c.sum()
-    if abs(imbalance) < room.sum():
-        change = -imbalance * room / room.sum()
-        K = damped.gram.block(dual.rows[block])
-        residual, c = state.residual[block] - np.einsum("ij,j", K, change), c + change
-        dual.steps += descend(K, residual, c, lower, upper, worst / 100, 10 * len(block))
-        dual.steps += pivot(K, residual, c, lower, upper, state.clearance / 2)[0]
-        sums = state.v[damped.columns]
-        state.assign(block, c)
-        damped.rejoin()
-        state.w[damped.columns] += damped.roots**2 * (state.v[damped.columns] - sums)
-        state.b = survey(residual, c, lower, upper)[2]
-    return False
-
-
-@reordered
-def _sweeps(
-    points: Points,
-    rows: Indices,
-    order: Indices,
-    target: Floats,
-    squares: Floats,
-    lower: Floats,
-    upper: Floats,
-    c: Floats,
-    w: Floats,
-    damping: Any,
-    tally: Floats,
-    penalty: float,
-    goal: float,
-    budget: int,
-    seed: Any,
-) -> int:
-    """Sweep in random order until no step violates by `goal`. `tally` holds b and sum(c)."""
-    b, imbalance = tally[0], tally[1]
-    count, steps, violation = len(order), 0, math.inf
-    while violation > goal and steps < budget:
-        for k in range(count - 1, 0, -1):
-            seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            j = np.int64((seed[0] >> np.uint64(32)) * np.uint64(k + 1) >> np.uint64(32))
-            order[k], order[j] = order[j], order[k]
-        steps, reach, violation, kept = steps + count, violation, 0.0, 0
-        for k in range(count):
-            i = order[k]
-            slope = target[i] - row_dot(points, rows[i], w) - b - penalty * imbalance
-            new = min(max(c[i] + slope / (squares[i] + penalty), lower[i]), upper[i])
-            if new != c[i]:
-                add_row(points, rows[i], new - c[i], w)
-                imbalance += new - c[i]
-                c[i], violation = new, max(violation, abs(slope))
-            elif abs(slope) > reach:
-                continue  # far from the margin: shrink it away
-            order[kept] = i
-            kept += 1
-        count = kept
-        b += penalty * imbalance
-        catch_up(w, *damping)
-    tally[0], tally[1] = b, imbalance
-    return steps
+    (state.b, state.epsilon), dual.steps = offsets, dual.steps + steps
+    return bool(steps >= budget and dual.relative(1, state.value) < math.inf)

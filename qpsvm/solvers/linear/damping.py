@@ -13,7 +13,6 @@ from qpsvm.common.caching import cached_property
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.points import points_of, row_norms, sample_of
-from qpsvm.numerics.compiled import compiled
 from qpsvm.solvers.linear.state import LinearState
 
 MOST = 50  # columns that may be damped
@@ -80,12 +79,3 @@ def _dominant(sample: Matrix, most: int) -> tuple[Indices, Floats]:
     count = dominant[-1] + 1 if len(dominant) else 0
     rest = squares[order[count:]].sum()
     return used[order[:count]], np.sqrt(SHARE * rest / squares[order[:count]])
-
-
-@compiled
-def catch_up(w: Floats, before: Floats, sums: Floats, columns: Indices, roots: Floats) -> None:
-    """Book in `sums` how w has moved since `before` on the damped columns, and let w follow."""
-    for k in range(len(columns)):
-        sums[k] += (w[columns[k]] - before[k]) / roots[k]
-        w[columns[k]] += roots[k] * (sums[k] - roots[k] * w[columns[k]])
-        before[k] = w[columns[k]]

@@ -6,8 +6,9 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.gram import Gram
-from qpsvm.solvers.dual import Dual, distances
+from qpsvm.solvers.optimality import distances
 from qpsvm.solvers.smo.kernel_rows import KernelRows, cache_memory
+from qpsvm.solvers.smo.paired import Paired
 
 UNSEEN, ACTIVE = 0, 1  # the stamps that name no snapshot
 PROBES = 128
@@ -21,13 +22,13 @@ class ActiveRows:
     into the residuals since these were last made in doubles.
     """
 
-    def __init__(self, dual: Dual, gram: Gram, clearance: float, cache_bytes: float) -> None:
-        self.dual, self.gram, self.clearance = dual, gram, clearance
+    def __init__(self, dual: Paired, gram: Gram, cache_bytes: float) -> None:
+        self.dual, self.gram = dual, gram
         self.is_single = gram.real is np.float32
-        self.magnitudes = dual.problem.gram.magnitudes[dual.rows]
+        self.magnitudes = dual.gram.magnitudes
         self.unit = 0.3 * float(np.finfo(gram.real).eps) * self.magnitudes.max()
         self.variance = float(np.square(dual.c * self.magnitudes).sum())
-        self.target = dual.y * (1 + clearance)
+        self.target = dual.target.copy()
         self.residuals = self.target.copy()
         self.stamps, self.last_stamp = np.full(len(dual), UNSEEN), ACTIVE
         self.snapshots: dict[int, Floats] = {}
@@ -35,7 +36,7 @@ class ActiveRows:
         self.variables: Indices = np.empty(0, np.intp)
         self.residual: Floats = np.empty(0)
         self.box = (self.residual,) * 3  # c, lower and upper on the active variables
-        self.kernel = KernelRows(gram, dual.rows[:0], cache_memory(gram, len(dual), cache_bytes))
+        self.kernel = KernelRows(gram, self.variables, cache_memory(gram, len(dual), cache_bytes))
 
     def __len__(self) -> int:
         return len(self.variables)
@@ -57,6 +58,13 @@ class ActiveRows:
         self.value += float((change * (before + self.residual[moved])).sum()) / 2
         self.variance += float(np.square(change * self.magnitudes[self.variables[moved]]).sum())
         return len(moved)
+
+    def narrow(self, amount: float) -> None:
+        """Take this much off epsilon, and so move every target in the direction of its sign."""
+        change = amount * self.dual.signs
+        self.target += change
+        self.residuals += change
+        self.residual += change[self.variables]
 
     def admit(self, unseen: Indices, b: float, reach: float) -> None:
         """Work out the residuals of new variables, and activate those within `reach` of KKT."""
@@ -86,7 +94,7 @@ class ActiveRows:
     def refresh(self, near: Floats) -> None:
         """Remake the residuals of some active variables in doubles."""
         variables = self.variables[near]
-        sums = self._sums(self.dual.problem.gram, self.dual.c, variables)
+        sums = self._sums(self.dual.gram, self.dual.c, variables)
         self.residual[near], self.variance = self.target[variables] - sums, 0.0
 
     def _catch_up(self, b: float, caution: float) -> Indices:
@@ -104,7 +112,7 @@ class ActiveRows:
             rank = min(PROBES, len(group) - 1)
             done, limit = -math.inf, np.partition(distance, rank)[rank]
             while len(due := group[(distance > done) & (distance <= limit)]):
-                shift = self.gram.sums(change, dual.rows[used], dual.rows[due])
+                shift = self.gram.sums(change, used, due)
                 self.residuals[due] -= shift
                 updated.append(due)
                 done, limit = limit, caution * np.abs(shift).max()
@@ -124,8 +132,8 @@ class ActiveRows:
         return distances(*(part[variables] for part in parts), b)
 
     def _sums(self, gram: Gram, c: Floats, variables: Indices) -> Floats:
-        used, rows = np.flatnonzero(c != 0), self.dual.rows
-        return gram.sums(c[used], rows[used], rows[variables])
+        used = np.flatnonzero(c != 0)
+        return gram.sums(c[used], used, variables)
 
     def _set_aside(self, variables: Indices) -> None:
         if len(variables):
@@ -140,4 +148,4 @@ class ActiveRows:
         self.residual = self.residuals[variables]
         self.box = dual.c[variables], dual.lower[variables], dual.upper[variables]
         c, lower, upper = (part[: len(kept)] for part in self.box)
-        self.kernel = self.kernel.changed(kept, dual.rows[newcomers], (c > lower) & (c < upper))
+        self.kernel = self.kernel.changed(kept, newcomers, (c > lower) & (c < upper))

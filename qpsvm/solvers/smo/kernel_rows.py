@@ -4,11 +4,9 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices, read_only
 from qpsvm.kernels.gram import Gram, gather, map_pages, tiles
+from qpsvm.numerics.costs import COSTLY, READING, STORING, scattering
 from qpsvm.numerics.summation import add_rows
 from qpsvm.numerics.threads import parallel_map, spans
-
-# Rough nanoseconds a value.
-READING, STORING, COSTLY = 0.2, 1.0, 3.0
 
 
 def cache_memory(gram: Gram, size: int, cache_bytes: float) -> Floats:
@@ -115,5 +113,5 @@ def _copy(cache: Floats, slots: Indices, columns: Indices, out: Floats, places: 
     if len(slots):
         parallel_map(
             lambda span: gather(read_only(cache), slots[span], columns, out, places[span], 0),
-            spans(len(slots), 2.0 * len(slots) * len(columns)),
+            spans(len(slots), scattering(len(slots) * len(columns))),
         )

@@ -3,10 +3,10 @@
 import numpy as np
 
 from qpsvm.common.arrays import Indices
+from qpsvm.numerics.costs import COSTLY, smo_round
 from qpsvm.solvers.blocks.active_set import pivot
 from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.smo.active_rows import ActiveRows
-from qpsvm.solvers.smo.kernel_rows import COSTLY
 from qpsvm.solvers.smo.working_set import choose
 
 WORKING_SET = 512
@@ -38,7 +38,7 @@ class SmoPhase:
     def stiff(self) -> bool:
         return self.effort >= (STIFF_SINGLE if self.active.is_single else STIFF_DOUBLE)
 
-    def step(self, top: float, bottom: float, b: float, reach: float) -> float:
+    def step(self, top: float, bottom: float, b: float, reach: float, finest: float) -> float:
         """Do a round, given what `survey` found. Return its cost in rough nanoseconds."""
         active = self.active
         if not self.full_rows and (kept := active.shrink(b, reach)) is not None:
@@ -47,25 +47,39 @@ class SmoPhase:
         goal = (top - bottom) * self.reduction
         patience = STIFF_SINGLE if active.is_single else STIFF_DOUBLE
         if len(active) > min(self.whole_size, len(active.kernel.cache)):
-            size = self.working_size
-            self.working = choose(active.residual, *active.box, top, bottom, self.working, size)
+            self.working = self._chosen(top, bottom)
             working = np.sort(self.working)  # memory is read faster in order
             K = active.kernel.block(working, working)
         else:
             self.working = working = np.arange(len(active))
             K = active.kernel.whole()
             if len(active) == len(active.dual):  # nothing to review, so try to finish at once
-                goal, patience = max(goal / 1e4, active.drift, active.clearance / 2), 5
+                goal, patience = max(goal / 1e4, active.drift, finest), 5
 
-        c, lower, upper = (part[working] for part in active.box)
+        box = active.box[0][working], active.box[1][working], active.box[2][working]
+        signs = active.dual.group_signs(active.variables[working])
         residual = (active.residual[working] - b).astype(K.dtype)
-        steps = descend(K, residual, c, lower, upper, goal, patience * len(working))
+        steps = descend(K, residual, box, signs, goal, patience * len(working))
         self.effort = self.effort + patience if steps == patience * len(working) else 0
         if self.stiff and not active.is_single:
-            steps += pivot(K, residual, c, lower, upper, goal)[0]
+            steps += pivot(K, residual, box, signs, goal)[0]
         if self.effort and not self.costly:
             self.full_rows = False  # many steps are to come, so shrinking will pay
 
         active.dual.steps += steps
-        updating = active.move(working, c) * len(active) * active.kernel.nanoseconds
-        return 1e5 + len(working) * (steps + len(working)) / 2 + updating
+        updating = active.move(working, box[0]) * len(active) * active.kernel.nanoseconds
+        return smo_round(len(working), steps) + updating
+
+    def _chosen(self, top: float, bottom: float) -> Indices:
+        active, (c, lower, upper) = self.active, self.active.box
+        if (signs := active.dual.group_signs(active.variables)) is None:
+            return choose(
+                active.residual, *active.box, top, bottom, self.working, self.working_size
+            )
+        halves = []
+        for own in (signs > 0, signs < 0):  # each needs partners of its own sign
+            held = c, np.where(own, lower, c), np.where(own, upper, c)
+            halves.append(
+                choose(active.residual, *held, top, bottom, self.working, self.working_size // 2)
+            )
+        return np.concatenate(halves)

@@ -5,28 +5,33 @@ from dataclasses import replace
 
 import numpy as np
 
+from qpsvm.numerics import costs
 from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 from qpsvm.solvers.blocks.second_order import descend
-from qpsvm.solvers.dual import SMALL, Dual, cache_size, carry_over
+from qpsvm.solvers.dual import SMALL, cache_size, constant_answers
 from qpsvm.solvers.smo.exact_finish import solve_whole
-from qpsvm.solvers.smo.kernel_rows import COSTLY
+from qpsvm.solvers.smo.paired import Paired
 from qpsvm.solvers.smo.search import Search
+from qpsvm.solvers.starts import carry_over
 
 WHOLE_LIMIT = 3000  # rows up to which a stalled problem is finished on its whole Gram matrix
 RUNGS = 10.0 ** np.arange(2, 12)  # values of C x K; past the last, doubles cannot resolve a margin
 
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
-    dual = Dual(problem, request)
+    cache_size(request)
+    yield from constant_answers(problem, "smo")
+    dual = Paired(problem, request)
     if problem.hard_margin and problem.opposite_twins() is not None:
         yield dual.answer(0.0, "unbounded", solver="smo")
     yield from _descend(dual, patient=False)
     dual = yield from _climb(dual)
     yield from _descend(dual, patient=True)
     if problem.hard_margin and not problem.kernel.is_radial:
-        dual.c = dual.y / np.where(dual.y > 0, (dual.y > 0).sum(), (dual.y < 0).sum())
+        signs = dual.signs
+        dual.c = signs / np.where(signs > 0, (signs > 0).sum(), (signs < 0).sum())
         yield dual.answer(0.0, "unbounded", solver="smo")  # let the verifier try all the rows
 
 
@@ -41,23 +46,26 @@ def _needs_every_value(problem: Problem, request: Request) -> bool:
     It does if values are costly and most rows are support vectors, which a small sample shows.
     """
     gram, n = problem.gram, problem.n
-    quick = n * n * gram.nanoseconds < 5e9  # the time limit cannot stop it halfway
+    quick = n * n * gram.nanoseconds < costs.LONGEST_KEEPING
     fits = 16 * n * n <= cache_size(request) * 2**20
-    if not (gram.nanoseconds > 3 * COSTLY and quick and fits):
+    if not (gram.nanoseconds > costs.WORTH_KEEPING and quick and fits):
         return False
-    if len(dual := Dual(problem, request)) <= 0.8 * n:
+    if (dual := Paired(problem, request)).groups <= 0.8 * n:
         return False
     if len(dual) <= SMALL:
         return True
-    sample = np.random.default_rng(0).choice(len(dual), min(len(dual), 256), replace=False)
-    c, box = np.zeros(len(sample)), (dual.lower[sample], dual.upper[sample])
-    descend(gram.block(dual.rows[sample]), dual.y[sample], c, *box, 0.01, 5000)
-    return bool(np.count_nonzero(c) > 0.9 * len(c))
+    if dual.budget or dual.total:  # then at least this share of the rows are
+        return bool((dual.budget or dual.total) * dual.scale > 0.7 * problem.upper.sum())
+    rows = np.random.default_rng(0).choice(dual.groups, min(dual.groups, 256), replace=False)
+    sample = np.append(rows, rows + dual.groups) if dual.twins else rows
+    box = np.zeros(len(sample)), dual.lower[sample], dual.upper[sample]
+    descend(dual.gram.block(sample), dual.target[sample], box, None, 0.01, 5000)
+    return bool(np.count_nonzero(box[0]) > 0.9 * len(rows))
 
 
-def _descend(dual: Dual, patient: bool) -> Iterator[Answer]:
+def _descend(dual: Paired, patient: bool) -> Iterator[Answer]:
     """Steer by float32 kernel values and then, if `patient`, go on in doubles."""
-    gram, cache_bytes = dual.problem.gram, cache_size(dual.request) * 2**20
+    gram, cache_bytes = dual.gram, cache_size(dual.request) * 2**20
     if len(dual) > SMALL and gram.single is not gram:
         yield from Search(dual, gram.single, cache_bytes).run()
     if len(dual) > SMALL and patient:
@@ -68,27 +76,35 @@ def _descend(dual: Dual, patient: bool) -> Iterator[Answer]:
         yield from solve_whole(dual)
 
 
-def _climb(dual: Dual) -> Generator[Answer, None, Dual]:
+def _climb(dual: Paired) -> Generator[Answer, None, Paired]:
     """Reach a large C by way of smaller ones, and return the dual at that start.
 
     From zero, multipliers crawl to a large C in tiny steps, but from the rung below few have far
     to go. Each rung's answer is also a sound model, should doubles be too short for the optimum.
     """
     problem, request, steps = dual.problem, dual.request, dual.steps
+    if problem.terms.homogeneous:  # it has no C
+        return dual
     stiffness = problem.weights.max() * problem.gram.magnitudes[problem.rows].max() ** 2
+    stiffness /= 1 if problem.terms.squared else dual.scale
     below, start = problem, request.start
-    reached = start.alpha.max() / problem.weights.max() if start and start.alpha is not None else 0
+    reached = (
+        np.abs(start.alpha).max() / problem.weights.max()
+        if start and start.alpha is not None
+        else 0
+    )
     rungs = [C for C in RUNGS / (stiffness or 1) if reached < C < min(problem.C / 2, 1e100)]
     for C in rungs:
         softer = problem.with_C(C)
         rough = replace(
             request, tol=1e-3, start=carry_over(start, below, softer), every_iterate=False
         )
-        answer = next(_descend(Dual(softer, rough, steps=steps), patient=True))
+        answer = next(_descend(Paired(softer, rough, steps=steps), patient=True))
         yield replace(answer, claim=Status.inaccurate, solver_status="stalled")
         below, start, steps = softer, answer, answer.iterations or 0
-        if not np.asarray(answer.alpha == softer.upper)[softer.rows].any():
+        c, terms = answer.alpha * softer.terms.signs, softer.terms
+        if not (terms.squared or (((c == terms.lower) | (c == terms.upper)) & (c != 0)).any()):
             break  # the box no longer binds, so a larger C changes nothing
     if not rungs:
         return dual
-    return Dual(problem, replace(request, start=carry_over(start, below, problem)), steps=steps)
+    return Paired(problem, replace(request, start=carry_over(start, below, problem)), steps=steps)
