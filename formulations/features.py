@@ -1,6 +1,7 @@
 """A problem in the textbook's letters, and the way back to the user's terms."""
 
 import math
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,6 +42,7 @@ class Features:
         self.constant = 0.0 if terms.free_intercept else math.sqrt(terms.looseness)
         # A paired problem needs no bound on epsilon: a negative one is never better than 0.
         free = np.array([terms.free_intercept, terms.budget is not None])
+        self._offset_names = list(compress(("b", "epsilon"), free))
         self.E = np.column_stack([self.y, np.ones(self.n)])[:, free]
         self.e = np.array([terms.total, terms.budget or 0.0])[free]
         self._means = np.zeros(len(self.rows))  # what centring took off each column of K
@@ -87,7 +89,7 @@ class Features:
 
         if not len(self.e):
             return (cp.Constant(0.0),) * 3
-        beta = cp.Variable(len(self.e), name="beta")
+        beta = cp.hstack([cp.Variable(name=name) for name in self._offset_names])
         return beta, self.E @ beta, self.e @ beta
 
     def answer(self, alpha: Any, beta: Any, w: Any = None) -> Answer:

@@ -34,7 +34,9 @@ class Adapter(ABC):
     prints = False  # whether the library may write to `sys.stdout` though told to be quiet
 
     def __init__(self, problem: Problem, request: Request) -> None:
-        self.request, self.iterations = request, 0
+        self.request, self.iterations, terms = request, 0, problem.terms
+        # Most tolerances turn absolute below 1, so small targets or a small nu need finer ones.
+        self.unit = min(size for size in (1.0, terms.spread, terms.total, terms.budget) if size)
         self.options = self.without_aliases(
             {name: _python_value(value) for name, value in request.options.items()}
         )
@@ -49,6 +51,10 @@ class Adapter(ABC):
     @abstractmethod
     def check_options(self) -> None:
         """Raise an OptionError if the library would refuse or ignore any of `options`."""
+
+    def in_units(self, defaults: Mapping[str, float]) -> NativeSettings:
+        """A library's absolute settings, made smaller for a problem whose numbers are."""
+        return {name: value * self.unit for name, value in defaults.items() if self.unit < 0.1}
 
     def first_accuracy(self, tol: float) -> float:
         return tol / 100
@@ -96,7 +102,10 @@ class Adapter(ABC):
             return
         accuracy, last = self.first_accuracy(self.request.tol), None
         while True:
-            settings = {**self.settings_for(max(accuracy, self.finest)), **self.options}
+            settings = {
+                **self.settings_for(max(accuracy, self.finest * self.unit**2)),
+                **self.options,
+            }
             if settings == last:
                 return
             yield settings

@@ -23,6 +23,7 @@ CLAIMS = {
     **dict.fromkeys(("MaxTime", "CallbackTerminated"), Status.time_limit),
 }
 TOLERANCES = ("tol_gap_abs", "tol_gap_rel", "tol_feas", "tol_infeas_abs", "tol_infeas_rel")
+ABSOLUTE = {"static_regularization_constant": 1e-8}  # its default
 
 
 class Clarabel(QPAdapter):
@@ -43,7 +44,7 @@ class Clarabel(QPAdapter):
             raise OptionError(f"Clarabel refuses the options {self.options}: {error}") from error
 
     def settings_for(self, accuracy: float) -> NativeSettings:
-        return dict.fromkeys(TOLERANCES, accuracy)
+        return {**dict.fromkeys(TOLERANCES, accuracy), **self.in_units(ABSOLUTE)}
 
     def run(self, settings: NativeSettings) -> Answer:
         native = _native(settings)

@@ -24,7 +24,7 @@ class Cvxopt(QPAdapter):
     def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
         self.copies = 4 if request.formulation == "kernel_dual" else 20 if plain else 8
         super().__init__(problem, request, plain)
-        qp = self.qp
+        qp, self.may_vanish = self.qp, problem.terms.homogeneous or problem.terms.two_sided
         if plain:
             P, G, A = (_converted(M) for M in (qp.P, qp.G, qp.A))
             cones = {"l": len(qp.h), "q": [], "s": []}
@@ -51,8 +51,9 @@ class Cvxopt(QPAdapter):
         return tol / 4
 
     def settings_for(self, accuracy: float) -> NativeSettings:
-        # An absolute tolerance would end early a problem whose optimum is small.
-        abstol = accuracy if self.options.get("reltol") == 0 else 0.0
+        # An absolute tolerance ends early a problem whose optimum is small, but one of 0 needs it.
+        abstol = (accuracy * self.unit) ** 2 if self.may_vanish else 0.0
+        abstol = accuracy if self.options.get("reltol") == 0 else abstol
         return {"abstol": abstol, "reltol": accuracy, "feastol": max(accuracy, 1e-9)}
 
     def run(self, settings: NativeSettings) -> Answer:

@@ -11,7 +11,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from qpsvm.backends import osqp_
+from qpsvm.backends import clarabel_, osqp_
 from qpsvm.backends.adapter import Adapter, NativeSettings
 from qpsvm.backends.interrupts import Interrupted, handler_kept
 from qpsvm.common import inputs
@@ -33,6 +33,7 @@ class Dialect:
     tolerances: tuple[str, ...] = ()
     time_limit: str | None = None
     bounds: NativeSettings = field(default_factory=dict)  # on iterations, where its own will not do
+    absolute: NativeSettings = field(default_factory=dict)  # defaults that suppose numbers near 1
     ray: Callable[[Any], Any] | None = None
     interrupted: Callable[[Any], bool] = lambda _: False
     # From the result and the settings. cvxpy calls some such endings inaccurate, and some errors.
@@ -61,6 +62,7 @@ DIALECTS = {
     "CLARABEL": Dialect(
         ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
         "time_limit",
+        absolute=clarabel_.ABSOLUTE,
         ray=lambda raw: raw.x,
         at_a_limit=lambda raw, settings: raw.iterations >= settings.get("max_iter", 200),
     ),
@@ -133,7 +135,8 @@ class Cvxpy(Adapter):
             raise OptionError(f"{self.name} refuses the options {self.options}: {error}") from error
 
     def settings_for(self, accuracy: float) -> NativeSettings:
-        return {**dict.fromkeys(self.dialect.tolerances, accuracy), **self.dialect.bounds}
+        tolerances = dict.fromkeys(self.dialect.tolerances, accuracy)
+        return {**tolerances, **self.dialect.bounds, **self.in_units(self.dialect.absolute)}
 
     def run(self, settings: NativeSettings) -> Answer:
         posed, dialect, options = self.form.posed, self.dialect, dict(settings)
