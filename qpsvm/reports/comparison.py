@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from qpsvm.common import inputs
 from qpsvm.data.dataset import Dataset
 from qpsvm.numerics.threads import thread_count
+from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.reports.environment import machine, versions
-from qpsvm.reports.model_plots import has_model, is_planar, plot_boundary, plot_kkt
+from qpsvm.reports.marks import has_model
+from qpsvm.reports.model_plots import can_be_drawn, plot_boundary, plot_kkt
 from qpsvm.reports.pages import picture, write_page
 from qpsvm.reports.solver_plots import dots_height, plot_gaps, plot_times, plot_trace
 from qpsvm.runs.compare import RESIDUALS, compare, solutions, table_of, verdict
@@ -102,9 +103,10 @@ def _figures(
         return
     yield picture(partial(plot_gaps, table, tol=tol), height), "The gap that the verifier found."
     best, worst = models[0], models[-1]
-    if is_planar(best.problem):
-        names = data.feature_names if data else ("x1", "x2")
-        boundary = partial(plot_boundary, best, feature_names=names)
+    if can_be_drawn(best.problem):
+        names = data.feature_names if data else None
+        target = data.schema.label.name if data and data.schema.label else "y"
+        boundary = partial(plot_boundary, best, feature_names=names, target_name=target)
         yield picture(boundary), f"The model of {_title(best)}."
     answered = table[table["primal"].notna()].groupby("formulation", sort=False)["backend"]
     formulation = answered.size().idxmax()
@@ -121,20 +123,30 @@ def _figures(
 
 def _worst_rows(solution: Solution, data: Dataset | None) -> dict[str, Any]:
     assert solution.certificate is not None
-    rows = solution.certificate.worst_rows().reset_index()
-    labels = np.asarray(solution.problem.classes)[(rows["y"] > 0).astype(int)].tolist()
-    if data and data.y is not None:
-        rows["row"], labels = data.rows[rows["row"]], data.schema.spell(data.y[rows["row"]])
+    rows, classes, labels = solution.certificate.worst_rows(), solution.problem.classes, None
+    places = rows.index.to_numpy()
+    if classes is not None:
+        labels = classes[(rows.pop("y") > 0).astype(int)].tolist()
+        if data and data.y is not None:
+            labels = data.schema.spell(data.y[places])
     return {
         "solver": _title(solution),
         "numbering": f"Rows are numbered {'as in the file' if data else 'from 0'}.",
-        "rows": rows.assign(label=labels).to_dict("records"),
+        "labelled": classes is not None,
+        "numbers": [name for name in rows if name not in ("gap_share", "kind")],
+        "rows": rows.assign(row=data.rows[places] if data else places, label=labels).to_dict(
+            "records"
+        ),
     }
 
 
 def _described(problem: Problem) -> dict[str, Any]:
     kernel = problem.kernel
-    settings: dict[str, Any] = {"C": problem.C, "kernel": kernel.name}
+    settings: dict[str, Any] = {"family": problem.family}
+    settings |= {n: getattr(problem.parameters, n) for n in FAMILIES[problem.family].parameters}
+    if problem.parameters.intercept == "penalised":
+        settings["intercept_scaling"] = problem.parameters.intercept_scaling
+    settings["kernel"] = kernel.name
     if kernel.is_radial or kernel.name in ("poly", "sigmoid"):
         settings["gamma"] = kernel.gamma
     if kernel.name == "poly":

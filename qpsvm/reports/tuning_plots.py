@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from qpsvm.common import inputs
-from qpsvm.reports.model_plots import SUPPORT_MARKS, has_model, support_kinds
+from qpsvm.reports.marks import has_model, model_of, support_by_kind
 from qpsvm.reports.style import (
     BLUE,
     INK,
@@ -38,6 +38,8 @@ def plot_path(path: pd.DataFrame, ax: Axes | None = None, *, y: str = "support")
     ]
     if not solutions:
         raise ValueError("The path has no model at a finite C, so there is nothing to plot.")
+    if y == "margin" and solutions[0].problem.classes is None:
+        raise ValueError("Only a classifier has a margin. Plot the 'support' or the 'objective'.")
     solutions.sort(key=lambda each: each.problem.C)
     C = np.array([each.problem.C for each in solutions])
     doubtful = np.array([not each.status.verified for each in solutions])
@@ -62,20 +64,20 @@ def plot_path(path: pd.DataFrame, ax: Axes | None = None, *, y: str = "support")
 
 
 def _quantities(solution: Solution, y: str) -> dict[str, float]:
-    certificate = solution.certificate
-    assert certificate is not None
+    certificate, terms = model_of(solution), solution.problem.terms
     if y == "margin":
         return {"margin": certificate.margin_width}
     if y == "support":
-        kinds = support_kinds(solution)
-        by_kind = {label: (kinds == kind).sum() for kind, (label, _) in SUPPORT_MARKS.items()}
-        return {"all": len(kinds), **by_kind}
+        by_kind = {label: len(rows) for label, rows in support_by_kind(certificate).items()}
+        return {"all": len(certificate.support), **by_kind}
     norm = certificate.w_norm**2 / 2
     loss = certificate.primal - norm
+    more = terms.budget is not None or 0 < terms.looseness < np.inf  # epsilon or b has a price
+    rest = "other terms" if more else "loss" if terms.two_sided or terms.squared else "hinge loss"
     return {
         "total": certificate.primal,
         r"$\frac{1}{2}\,\|w\|^2$": norm,
-        "hinge loss": loss if loss > certificate.gap else np.nan,  # zero, as far as is known
+        rest: loss if loss > certificate.gap else np.nan,  # zero, as far as is known
     }
 
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 import qpsvm
+from qpsvm.problems.families import FAMILIES
 from qpsvm.reports.style import BACKEND_MARKS
 
 # By hand: w = (1/2, 1/2), b = -2, alpha = (1/4, 0, 1/4), and the margins are 1, 3/2 and 1.
@@ -141,3 +142,67 @@ def test_what_cannot_be_drawn_is_refused(ax):
         if name.startswith("plot_"):
             with pytest.raises(ValueError, match="Expected a"):
                 getattr(qpsvm, name)([1, 2], ax)
+
+
+def solved(X, y=None, **given):
+    return qpsvm.solve(qpsvm.Problem(X, y, **given), backend="cvxopt", tol=1e-9)
+
+
+# By hand: the flattest line within 1/2 of every target is f = x / 2 + 1/2, with alpha = -+1/4.
+LINE = {"X": [[0], [1], [2]], "y": [0, 1, 2], "family": "epsilon_svr", "epsilon": 0.5}
+
+
+def test_the_tube_is_the_one_worked_by_hand(ax):
+    qpsvm.plot_boundary(solved(**LINE), ax, feature_names=["dose"], target_name="effect")
+    for line, height in zip(ax.lines, (0.5, 0, 1), strict=False):
+        assert line.get_ydata() == pytest.approx(line.get_xdata() / 2 + height, abs=1e-4)
+    assert drawn(ax) == ["rows", "on the tube (2)", "prediction", "tube, ±0.5"]
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("dose", "effect")
+
+
+def test_a_regression_on_two_features_shares_one_colour_scale(ax):
+    qpsvm.plot_boundary(solved(**LINE | {"X": [[0, 0], [1, 0], [2, 0]]}), ax)
+    mesh, *_, dots = ax.collections
+    assert mesh.get_clim() == dots.get_clim() == (0, 2)
+    assert mesh.get_array()[0, [0, -1]].tolist() == pytest.approx([0.38, 1.62], abs=1e-4)
+    assert "on the tube (2)" in drawn(ax)
+
+
+def test_a_one_class_region_ends_where_worked_by_hand(ax):
+    # The light row is an outlier, and the next two hold the plane x1 + x2 = 2.
+    rows, weights = [[0.5, 0.5], [2, 0], [0, 2], [3, 3]], [0.1, 1, 1, 1]
+    qpsvm.plot_boundary(solved(rows, family="one_class", nu=0.3, sample_weight=weights), ax)
+    (boundary,) = ax.collections[1].get_paths()
+    assert boundary.vertices.sum(axis=1) == pytest.approx(2, abs=1e-4)
+    assert drawn(ax)[1:3] == ["on the boundary (2)", "outlier (1)"]
+
+
+def test_nu_svcs_margins_are_drawn_at_rho(ax):
+    qpsvm.plot_boundary(solved(X, Y, family="nu_svc"), ax)
+    for vertices, total in zip(contours(ax), (2, 4, 6), strict=True):
+        assert vertices.sum(axis=1) == pytest.approx(total, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "squared"),
+    [*((family, False) for family in FAMILIES), ("c_svc", True), ("epsilon_svr", True)],
+)
+def test_at_the_optimum_every_row_lies_on_the_kkt_line(ax, family, squared):
+    rows = np.random.default_rng(0).normal(size=(30, 2))
+    y = rows[:, 0] if FAMILIES[family].task == "regression" else rows[:, 0] > 0
+    given = {"family": family, "squared": squared, "quantile": 0.8}
+    qpsvm.plot_kkt(solved(rows, y, kernel="rbf", **given), ax)
+    points = np.vstack([each.get_offsets() for each in ax.collections]) @ [1, 1j]
+    corners = ax.lines[0].get_xydata() @ [1, 1j]
+    line = np.linspace(corners[:-1], corners[1:], 2000).ravel()
+    assert len(points) == 30
+    assert np.abs(points[:, None] - line).min(axis=1).max() < 5e-3
+    assert "KKT holds" in drawn(ax)
+
+
+def test_a_regressions_path_has_its_own_words(ax):
+    path = qpsvm.solve_path(qpsvm.Problem(**LINE), [0.1, 1], backend="clarabel")
+    assert drawn(qpsvm.plot_path(path, ax)) == ["all", "on the tube", "outside the tube"]
+    assert [list(line.get_ydata()) for line in ax.lines] == [[2, 2], [0, 2], [2, 0]]
+    with pytest.raises(ValueError, match="Only a classifier has a margin"):
+        qpsvm.plot_path(path, ax, y="margin")

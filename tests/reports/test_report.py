@@ -81,3 +81,23 @@ def test_bad_arguments_leave_an_old_report_alone(tmp_path):
     assert path.read_text() == "old"
     with pytest.raises(ValueError, match="folder that exists"):
         qpsvm.write_report(tmp_path / "absent" / "report.html", problem)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("given", "words", "drawn"),
+    [
+        ({"family": "nu_svc"}, {"nu", "functional margin"}, "margins"),
+        ({"family": "one_class"}, {"nu", "decision value"}, "inside"),
+        ({"family": "nu_svr"}, {"nu", "C", "residual"}, "target"),
+        ({"family": "epsilon_svr", "epsilon": 9}, {"epsilon", "inside the tube"}, "target"),
+    ],
+)
+def test_a_report_speaks_its_familys_words(tmp_path, given, words, drawn):
+    problem = qpsvm.Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], **given)
+    table = qpsvm.write_report(tmp_path / "report.html", problem, backends="cvxopt")
+    page = Page(tmp_path / "report.html")
+    assert set(table["status"]) == {"optimal"}
+    assert {given["family"], *words} <= {*page.words}
+    assert ("class" in page.words) == (problem.classes is not None)
+    assert drawn in page.drawn_text()
