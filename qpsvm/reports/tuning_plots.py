@@ -84,9 +84,12 @@ def _quantities(solution: Solution, y: str) -> dict[str, float]:
 def plot_grid(search: Any, ax: Axes | None = None) -> Axes:
     """The mean cross-validated score at each C and gamma, with a frame around the best.
 
-    `search` is a fitted `SVCCV` or `GridSearchCV`, or its `cv_results_`.
+    `search` is a fitted `SVCCV`, `SVRCV` or `GridSearchCV`, or its `cv_results_`. Of several
+    epsilons, the best one's scores are shown.
     """
     results = _scores(search)
+    best, several = results.loc[results["rank"].idxmin()], results["epsilon"].nunique() > 1
+    results = results[results["epsilon"] == best["epsilon"]]
     scores = results.pivot(index="gamma", columns="C", values="score")
     ax = axes(ax, 4.2 if len(scores) > 1 else 1.8)
     image = ax.imshow(scores, cmap="viridis", origin="lower", aspect="auto")
@@ -94,7 +97,6 @@ def plot_grid(search: Any, ax: Axes | None = None) -> Axes:
         for (row, column), score in np.ndenumerate(scores):
             colour = "white" if score < np.mean(image.get_clim()) else "black"
             ax.text(column, row, f"{score:.3f}", c=colour, ha="center", va="center", size="small")
-    best = results.loc[results["rank"].idxmin()]
     corner = scores.columns.get_loc(best["C"]) - 0.5, scores.index.get_loc(best["gamma"]) - 0.5
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, ec=VERMILION, lw=2.5, clip_on=False, zorder=3))
     for axis, values in ((ax.xaxis, scores.columns), (ax.yaxis, scores.index)):
@@ -105,11 +107,13 @@ def plot_grid(search: Any, ax: Axes | None = None) -> Axes:
     if list(scores.index) == [""]:
         ax.set(yticks=[], ylabel="")
     ax.figure.colorbar(image, ax=ax, label="mean score")
+    if several:
+        ax.set_title(f"at epsilon = {best['epsilon']:.4g}", size="medium")
     return ax
 
 
 def _scores(search: Any) -> pd.DataFrame:
-    """C, gamma, score and rank for each candidate. A pipeline's prefixes are dropped."""
+    """C, gamma, epsilon, score and rank for each candidate. A pipeline's prefixes are dropped."""
     results = getattr(search, "cv_results_", search)
     try:
         candidates = [{k.rpartition("__")[2]: v for k, v in p.items()} for p in results["params"]]
@@ -117,12 +121,13 @@ def _scores(search: Any) -> pd.DataFrame:
             {
                 "C": [each["C"] for each in candidates],
                 "gamma": [each.get("gamma") or "" for each in candidates],
+                "epsilon": [each.get("epsilon", 0.0) for each in candidates],
                 "score": results["mean_test_score"],
                 "rank": results["rank_test_score"],
             }
         )
     except (KeyError, TypeError, IndexError) as error:
         raise ValueError("Expected a fitted search over C, or its cv_results_.") from error
-    if table.duplicated(["C", "gamma"]).any():
+    if table.duplicated(["C", "gamma", "epsilon"]).any():
         raise ValueError("The search has several results at one C and gamma, so it is not a grid.")
     return table

@@ -126,6 +126,17 @@ def test_the_structured_step_solves_the_newton_system(family, squared, intercept
         assert_allclose(qp.G @ dx - dz / D, rz, atol=1e-5)
 
 
+@pytest.mark.parametrize("formulation", ["soft_margin", "kernel_dual"])
+@variants
+def test_a_warm_start_saves_iterations(family, squared, intercept, formulation):
+    problem = posed(family, squared, intercept)
+    best = solve(problem, backend="cvxopt", tol=1e-10)
+    for backend in "cvxopt", "osqp":
+        cold, warm = (solve(problem, formulation, backend, warm_start=s) for s in (None, best))
+        assert warm.status == "optimal"
+        assert warm.iterations < cold.iterations + (backend == "osqp")  # it checks every 25
+
+
 def test_a_regressions_matrices_are_the_manuals():
     problem = Problem([[1], [2]], [3, 5], C=2, family="nu_svr", nu=0.25)
     dual, primal = kernel_dual.matrices(problem), soft_margin.matrices(problem)

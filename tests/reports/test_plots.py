@@ -132,6 +132,14 @@ def test_the_grid_takes_a_fitted_search(ax, kernel, shape):
     assert (scores.shape, scores.max()) == (shape, search.best_score_)
 
 
+def test_the_grid_of_a_regression_is_that_of_its_best_epsilon(ax):
+    rows = np.random.default_rng(0).normal(size=(30, 2))
+    search = qpsvm.SVRCV(Cs=[0.1, 1, 10], gammas=[0.1, 1], epsilons=[2, 0.1], cv=2)
+    scores = qpsvm.plot_grid(search.fit(rows, rows[:, 0]), ax).images[0].get_array()
+    assert (scores.shape, scores.max()) == ((2, 3), search.best_score_)
+    assert ax.get_title() == "at epsilon = 0.1"
+
+
 def test_what_cannot_be_drawn_is_refused(ax):
     with pytest.raises(ValueError, match="exactly 2 features, but this problem has 3"):
         qpsvm.plot_boundary(qpsvm.solve(qpsvm.Problem(np.eye(3), Y)), ax)
