@@ -58,7 +58,8 @@ def study(
         return output.INTERRUPTED
     show(format_table(statistics.reliability(results).drop(columns="share").reset_index(), format))
     verified = results.assign(verified=results["status"].isin(statistics.VERIFIED))
-    solved = verified.groupby(statistics.PROBLEM, dropna=False, sort=False)["verified"].any()
+    problem = statistics.problem_columns(results)
+    solved = verified.groupby(problem, dropna=False, sort=False)["verified"].any()
     conclude(f"{solved.sum():,} of {len(solved):,} problems have a verified run.", format)
     say(f"Wrote {out / 'results.csv'} and {out / 'report.html'}.")
     return output.VERIFIED if solved.all() else output.UNVERIFIED

@@ -16,7 +16,7 @@ from qpsvm.reports.environment import versions
 from qpsvm.reports.pages import picture, write_page
 from qpsvm.reports.style import Style, axes, legend_beside, line_style, log_axis, solver_labels
 from qpsvm.studies import statistics
-from qpsvm.studies.spec import Study
+from qpsvm.studies.spec import LOSS, Study
 
 MOST_LISTED = 100
 
@@ -59,12 +59,13 @@ def write_study_report(
         path,
         "studies/report.html.jinja",
         runs=len(results),
-        problems=len(results.drop_duplicates(statistics.PROBLEM)),
+        problems=len(results.drop_duplicates(statistics.problem_columns(results))),
         unverified=len(unverified),
         skipped=len(unverified) - len(tried),
         listed=listed.to_dict("records"),
         solvers=overall.reset_index().to_dict("records"),
-        families=[_family(*each, study.time_limit) for each in statistics.families(results)],
+        loss=[name for name in ("family", *LOSS) if name in results],
+        groups=[_group(*each, study.time_limit) for each in statistics.groups(results)],
         shift=statistics.SHIFT,
         study=study,
         data=summaries,
@@ -74,7 +75,7 @@ def write_study_report(
     )
 
 
-def _family(name: str, rows: pd.DataFrame, time_limit: float) -> dict[str, Any]:
+def _group(name: str, rows: pd.DataFrame, time_limit: float) -> dict[str, Any]:
     times = statistics.times_to_verified(rows)
     means = statistics.shifted_geometric_means(times, time_limit)
     ranking = pd.DataFrame(
@@ -101,5 +102,5 @@ def _settings(study: Study) -> dict[str, str]:
     return {
         name: "the defaults" if value is None else text(value)
         for name, value in values.items()
-        if name != "data"
+        if name not in ("data", *study.unread)
     }

@@ -20,6 +20,7 @@ from qpsvm.reports.environment import installed, machine
 from qpsvm.runs.compare import COLUMNS, row_of, solutions
 from qpsvm.runs.solution import Solution
 from qpsvm.studies.sandbox import Crashed, Hung, Sandbox, on_the_clock
+from qpsvm.studies.spec import LOSS, USUAL
 from qpsvm.studies.store import Row
 
 GRACE = 10.0  # seconds beyond 1.5 time limits, after which a run counts as hung
@@ -28,7 +29,7 @@ LOST = "lost"  # the solver_status of a run that the cluster gave up, which is n
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """The data as the solvers get it: read, reduced to two classes and perhaps scaled."""
+    """The data as the solvers get it: perhaps scaled, and with signs, targets or ones as y."""
 
     X: Matrix
     y: Floats
@@ -43,8 +44,10 @@ class Points:
             digest.update(np.ascontiguousarray(part, dtype="<f8").data)
         return digest.hexdigest()
 
-    def problem(self, C: float, kernel: str, gamma: Any, degree: int, coef0: float) -> Problem:
-        return Problem(self.X, self.y, C, kernel, gamma, degree, coef0, self.weights)
+    def problem(
+        self, C: float, kernel: str, gamma: Any, degree: int, coef0: float, loss: dict[str, Any]
+    ) -> Problem:
+        return Problem(self.X, self.y, C, kernel, gamma, degree, coef0, self.weights, **loss)
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,8 @@ class Task:
     gamma: float | None
     degree: int
     coef0: float
-    C: float
+    C: float | None
+    loss: dict[str, Any]  # the family and its other parameters, where they are not USUAL
     formulation: str
     backend: str
     tol: float
@@ -69,6 +73,7 @@ class Task:
     @cached_property
     def identity(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values |= values.pop("loss")  # which adds nothing to the name of a plain C-SVC's run
         return values | {"registered": self.registered and _fingerprint(self.registered)}
 
 
@@ -88,9 +93,10 @@ class Run:
             "data": self.data,
             "rows": rows,
             "features": features,
+            **dict.fromkeys(("family", *LOSS), math.nan) | USUAL | task.loss,
             "kernel": task.kernel,
             "gamma": math.nan if task.gamma is None else task.gamma,
-            "C": task.C,
+            "C": math.nan if task.C is None else task.C,
             "repeat": task.repeat,
         }
 
@@ -142,6 +148,8 @@ def _check_versions(task: Task) -> None:
 def _measure(task: Task, points: Points) -> Row:
     try:
         return row_of(_solved(task, points))
+    except ValueError as error:  # such as a nu at which there is no classifier
+        return ended_early(task, Status.failed, "refused", str(error))
     except BaseException as error:  # such as a library's sys.exit, or a panic in Rust
         return ended_early(task, Status.failed, "crashed", f"{type(error).__name__}: {error}")
 
@@ -151,7 +159,7 @@ def _solved(task: Task, points: Points) -> Solution:
         register_backend(own.name, own.load(), own.formulations, package=own.package)
     find_backend(task.backend).load()
     gamma = task.gamma or "auto"  # None is for a kernel that has no gamma
-    problem = points.problem(task.C, task.kernel, gamma, task.degree, task.coef0)
+    problem = points.problem(task.C or 1.0, task.kernel, gamma, task.degree, task.coef0, task.loss)
     limits: dict[str, Any] = {"factory_defaults": task.factory_defaults}
     with on_the_clock():
         return next(

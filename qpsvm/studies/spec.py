@@ -2,8 +2,9 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
+from itertools import product
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,13 @@ from typing import Any
 from qpsvm.backends.registry import find_backend
 from qpsvm.common import inputs
 from qpsvm.formulations.names import FORMULATIONS
+from qpsvm.problems.families import FAMILIES
+from qpsvm.problems.families.family import Parameters
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
+
+LOSS = ("epsilon", "nu", "quantile", "squared", "intercept")  # the families' parameters, but for C
+USUAL = {"family": "c_svc", "squared": False, "intercept": "free"}
 
 
 @dataclass(frozen=True)
@@ -20,8 +26,14 @@ class Study:
     """The fields are a study file's keys, and docs/studies.md describes them."""
 
     data: list[Any]
+    family: list[str]
     kernels: list[str]
     C: list[float]
+    epsilon: list[float]
+    nu: list[float]
+    quantile: list[float]
+    squared: list[bool]
+    intercept: list[str]
     gamma: list[float | str]
     degree: int
     coef0: float
@@ -32,6 +44,23 @@ class Study:
     scale: bool
     factory_defaults: bool
     repeats: int
+
+    @property
+    def task(self) -> str:
+        return FAMILIES[self.family[0]].task
+
+    @property
+    def unread(self) -> list[str]:
+        """The parameters that none of its families has."""
+        read = {name for family in self.family for name in FAMILIES[family].parameters}
+        return [name for name in ("C", *LOSS) if name not in read]
+
+    def losses(self) -> Iterator[dict[str, Any]]:
+        """Each family with each choice of the parameters that it reads, other than C."""
+        for family in dict.fromkeys(self.family):
+            names = [name for name in LOSS if name in FAMILIES[family].parameters]
+            for values in product(*(dict.fromkeys(getattr(self, name)) for name in names)):
+                yield {"family": family, **dict(zip(names, values, strict=True))}
 
 
 def read_study(source: Source) -> tuple[Study, Path]:
@@ -55,9 +84,9 @@ def _checked(given: Mapping[str, Any]) -> Study:
         raise ValueError('A study needs data, as in data = ["clinic.csv"].')
 
     def axis(key: str, default: Any = None) -> Any:
-        value = given.get(key, default)
+        value = given.get(key)
         if value is None:
-            return default and [default]
+            return None if default is None else [default]
         several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
         values = list(value) if several else [value]
         if not values:
@@ -69,8 +98,12 @@ def _checked(given: Mapping[str, Any]) -> Study:
         inputs.choice(formulation, FORMULATIONS, "formulation")
     for backend in backends or ():
         find_backend(backend)
-    return Study(
+    study = Study(
         data=axis("data"),
+        family=[
+            inputs.choice(name, FAMILIES, "family") for name in axis("family", USUAL["family"])
+        ],
+        **{key: [_parameter(key, v) for v in axis(key, getattr(Parameters, key))] for key in LOSS},
         kernels=axis("kernels", "linear"),
         C=[_number(C, "C", infinite=True) for C in axis("C", 1.0)],
         gamma=[g if isinstance(g, str) else _number(g, "gamma") for g in axis("gamma", "scale")],
@@ -84,6 +117,23 @@ def _checked(given: Mapping[str, Any]) -> Study:
         factory_defaults=flag(given.get("factory_defaults", False), "factory_defaults"),
         repeats=whole_number(given.get("repeats", 1), "repeats"),
     )
+    if len(tasks := {FAMILIES[name].task for name in study.family}) > 1:
+        raise ValueError(
+            f"A study's families share its data, so they cannot mix {' and '.join(sorted(tasks))}."
+        )
+    for key in study.unread:
+        if key in given and getattr(study, key) != [USUAL.get(key)]:
+            readers = ", ".join(name for name, each in FAMILIES.items() if key in each.parameters)
+            raise ValueError(f"No family of this study has {key}. Those that do are {readers}.")
+    return study
+
+
+def _parameter(name: str, value: Any) -> Any:
+    if name == "squared":
+        return flag(value, name)
+    if isinstance(value, bool):
+        raise ValueError(f"{name} cannot be {value!r}.")
+    return getattr(Parameters(**{name: value}), name)
 
 
 def _number(value: Any, name: str, *, infinite: bool = False) -> float:

@@ -7,10 +7,16 @@ import pandas as pd
 
 from qpsvm.problems.status import Status
 from qpsvm.reports.style import SOLVER, require_columns
+from qpsvm.studies.spec import LOSS, USUAL
 
 PROBLEM = ["data", "kernel", "gamma", "C"]
 SHIFT = 0.01  # seconds, which keeps the very shortest runs from deciding a mean
 VERIFIED = [status.value for status in Status if status.verified]
+
+
+def problem_columns(results: pd.DataFrame) -> list[str]:
+    """The columns that tell problems apart. A study of plain C-SVC has none on the loss."""
+    return [*PROBLEM, *(name for name in ("family", *LOSS) if name in results)]
 
 
 def reliability(results: pd.DataFrame) -> pd.DataFrame:
@@ -31,7 +37,7 @@ def times_to_verified(results: pd.DataFrame) -> pd.DataFrame:
     """Seconds by problem and solver: the median of the repeats, and infinite if not verified."""
     require_columns(results, [*PROBLEM, *SOLVER, "status", "seconds"], "qpsvm.run_study")
     seconds = results["seconds"].where(results["status"].isin(VERIFIED), np.inf)
-    keys = [results[name].astype(str).fillna("") for name in PROBLEM + SOLVER]
+    keys = [results[name].astype(str).fillna("") for name in problem_columns(results) + SOLVER]
     medians = seconds.groupby(keys).agg(lambda repeats: np.median(repeats.to_numpy()))
     return medians.unstack(SOLVER).dropna(axis="columns", how="all").fillna(np.inf)
 
@@ -53,8 +59,18 @@ def performance_ratios(times: pd.DataFrame) -> pd.DataFrame:
     return times.div(times.min(axis="columns"), axis="index").fillna(np.inf)
 
 
-def families(results: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+def groups(results: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Named groups of rows, within which every solver met every problem."""
-    groups = results.groupby(["kernel", np.isinf(results["C"])], sort=False)
-    for (kernel, hard), rows in groups:
-        yield f"{kernel} kernel{', hard margin' if hard else ''}", rows
+    yield from results.groupby(results.apply(_group, axis="columns"), sort=False)
+
+
+def _group(row: pd.Series) -> str:
+    squared, intercept = (row.get(name, USUAL[name]) for name in ("squared", "intercept"))
+    parts = [
+        f"{row['kernel']} kernel",
+        row.get("family"),
+        "hard margin" if np.isinf(row["C"]) else "",
+        "squared loss" if squared else "",
+        {"penalised": "penalised intercept", "none": "no intercept"}.get(intercept),
+    ]
+    return ", ".join(filter(None, parts))

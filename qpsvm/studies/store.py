@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.common.atomic import atomic_write
+from qpsvm.studies.spec import USUAL
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,7 +56,7 @@ def read_runs(out: str | os.PathLike[str]) -> "pd.DataFrame":
     if not folder.is_dir():
         raise ValueError(f"{os.fspath(out)} is not a study's folder: it has no runs/ in it.")
     saved = map(_read, sorted(folder.glob("*.json")))
-    return pd.DataFrame([row | identity for identity, row in saved])
+    return pd.DataFrame([row | USUAL | identity for identity, row in saved])
 
 
 def _read(path: Path) -> tuple[dict[str, Any], Row]:

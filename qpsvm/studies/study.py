@@ -16,7 +16,7 @@ from qpsvm.studies import store
 from qpsvm.studies.plan import plan
 from qpsvm.studies.run import LOST, Run
 from qpsvm.studies.sources import Loaded, load_all
-from qpsvm.studies.spec import Source, read_study, whole_number
+from qpsvm.studies.spec import LOSS, USUAL, Source, Study, read_study, whole_number
 from qpsvm.studies.store import Row
 from qpsvm.studies.workers import run_locally, run_on_cluster
 
@@ -65,6 +65,7 @@ def run_study(
 
     rows = _complete(runs, out, jobs, scheduler, progress or (lambda *_: None))
     results = pd.DataFrame(rows, columns=[*runs[0].problem, *COLUMNS, "machine"])
+    results = results.drop(columns=_idle_columns(settings))
     with atomic_write(out / "results.csv") as file:
         print(format_table(results, "csv"), file=file)
 
@@ -73,6 +74,12 @@ def run_study(
     summaries = {name: loaded.summary for name, loaded in data.items()}
     write_study_report(out / "report.html", results, settings, summaries)
     return results
+
+
+def _idle_columns(study: Study) -> list[str]:
+    """The columns on the loss that would say nothing: all of them, in a study of plain C-SVC."""
+    plain = all(loss == USUAL for loss in study.losses())
+    return ["family", *LOSS] if plain else [name for name in LOSS if name in study.unread]
 
 
 def _make_folder(out: Path, data: Mapping[str, Loaded]) -> None:

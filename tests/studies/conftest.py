@@ -2,6 +2,8 @@ import pytest
 
 import qpsvm
 from qpsvm.backends import registry
+from qpsvm.problems.status import Status
+from qpsvm.studies.run import ended_early
 
 
 @pytest.fixture
@@ -34,3 +36,16 @@ def register(monkeypatch):
 @pytest.fixture
 def no_report(monkeypatch):
     monkeypatch.setattr("qpsvm.studies.report.write_study_report", lambda *_: None)
+
+
+@pytest.fixture
+def performed(monkeypatch, no_report):
+    """Stands in for the workers, and lists the tasks that reach them."""
+    tasks = []
+
+    def perform(task, *_):
+        tasks.append(task)
+        return ended_early(task, Status.failed, "stand-in", "")
+
+    monkeypatch.setattr("qpsvm.studies.workers.perform", perform)
+    return tasks

@@ -5,22 +5,7 @@ import pandas as pd
 import pytest
 
 import qpsvm
-from qpsvm.problems.status import Status
 from qpsvm.runs.compare import COLUMNS
-from qpsvm.studies.run import ended_early
-
-
-@pytest.fixture
-def performed(monkeypatch, no_report):
-    """Stands in for the workers, and lists the tasks that reach them."""
-    tasks = []
-
-    def perform(task, *_):
-        tasks.append(task)
-        return ended_early(task, Status.failed, "stand-in", "")
-
-    monkeypatch.setattr("qpsvm.studies.workers.perform", perform)
-    return tasks
 
 
 def test_a_study_writes_its_results_and_report(three_points, tmp_path):
