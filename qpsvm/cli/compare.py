@@ -16,13 +16,16 @@ from typer import Argument, Option
 from qpsvm.cli import output
 from qpsvm.cli.files import FORMATS, Reading, check_report_output
 from qpsvm.cli.output import Format, conclude, say, show
-from qpsvm.cli.problem import Family, Point
+from qpsvm.cli.problem import Point, Setup
 from qpsvm.cli.progress import progress
+from qpsvm.cli.scores import score_line
 from qpsvm.cli.solving import FORMULATIONS, Limits, check_solvers
 from qpsvm.cli.wording import renumbered, reworded
 
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset
+    from qpsvm.models.scaling import Scaling
+    from qpsvm.problems.problem import Problem
     from qpsvm.runs.solution import Solution
 
 _THREAD = "compare"
@@ -32,7 +35,7 @@ def compare(
     *,
     file: Annotated[Path | None, Argument(metavar="DATA", help=FORMATS)] = None,
     point: Point,
-    family: Family,
+    setup: Setup,
     positive: Annotated[
         str | None, Option(metavar="LABEL", help="The class to set against the rest.")
     ] = None,
@@ -62,36 +65,33 @@ def compare(
 ) -> int:
     """Solve one SVM with several backends, and verify every answer.
 
-    Without DATA, it runs on scikit-learn's breast-cancer data, standardised. Ctrl-C prints the
-    rows that are finished.
+    Without DATA, it runs on scikit-learn's breast-cancer data, or for a regression its diabetes
+    data, standardised. Ctrl-C prints the rows that are finished.
 
     \b
     Examples:
       qpsvm compare
+      qpsvm compare --family epsilon_svr --epsilon 0.2
       qpsvm compare data.csv --scale --kernel linear -C 10 --report report.html
       qpsvm compare iris.csv --positive virginica --negative versicolor --hard-margin
       qpsvm compare data.csv --backend osqp --option osqp.max_iter=50 --format json
     """
     from qpsvm.data.labels import two_classes
-    from qpsvm.models.scaling import Scaling
     from qpsvm.numerics.threads import limit_threads
-    from qpsvm.problems.problem import Problem
     from qpsvm.runs.compare import pairings, solutions
 
-    chosen, options = point.arguments(family), _solver_options(option or [])
+    chosen, options = point.arguments(setup), _solver_options(option or [])
     check_solvers(formulation or [], backend or [], time_limit)
+    setup.refuse_classes(positive=positive, negative=negative)
     if report:
         check_report_output(report, file)
-    family = family if file else replace(family, scale=True)
-    whole = reading.for_kernel(file, family.kernel) if file else _demo(reading)
-    data = two_classes(whole, positive, negative)
-    X = data.X
-    if family.scale:
-        X = Scaling.fit(X, data.weights, data.schema.one_hot).apply(X)
-    problem = Problem(X, data.y, sample_weight=data.weights, **chosen, **family.arguments(data))
+    setup = setup if file else replace(setup, scale=True)
+    whole = reading.for_training(file, setup) if file else _demo(reading, setup.task)
+    data = two_classes(whole, positive, negative) if setup.task == "classification" else whole
+    problem, target = _posed(data, setup, chosen)
     titles = [f"{by} on {form}" for form, by in pairings(problem, formulation, backend)]
     say(whole.summary if data is whole else f"{whole.summary}; {_sides(data)}")
-    family.hint_at_scaling(data)
+    setup.hint_at_scaling(data)
 
     settings: dict[str, Any] = {"time_limit": time_limit, "memory_limit": limits.memory_limit}
     settings |= {"options": options, "factory_defaults": factory_defaults}
@@ -108,18 +108,52 @@ def compare(
             _show_rows(finished, format)
             return output.INTERRUPTED
         verified = _show_rows(finished, format)
+        _describe_model(finished, data, target)
         if report:
-            _write_report(report, finished, data, settings | {"standardised": family.scale})
+            _write_report(report, finished, data, settings | {"standardised": setup.scale})
     return output.VERIFIED if verified else output.UNVERIFIED
 
 
-def _demo(reading: Reading) -> "Dataset":
+def _demo(reading: Reading, task: str) -> "Dataset":
     from qpsvm.data.bundled import bundled
 
     if reading != Reading():
         raise ValueError("Options for reading a file were given, but no file.")
-    say("No file given, so this is the demo: scikit-learn's breast-cancer data, standardised.")
-    return bundled("breast_cancer")
+    name = "diabetes" if task == "regression" else "breast-cancer"
+    say(f"No file given, so this is the demo: scikit-learn's {name} data, standardised.")
+    data = bundled(name.replace("-", "_"))
+    return replace(data, schema=replace(data.schema, task=task))
+
+
+def _posed(
+    data: "Dataset", setup: Setup, chosen: dict[str, Any]
+) -> "tuple[Problem, Scaling | None]":
+    """The problem, and how its targets were standardised if they were."""
+    import numpy as np
+
+    from qpsvm.models.scaling import Scaling
+    from qpsvm.problems.problem import Problem
+
+    X, y, target = data.X, data.y, None
+    if setup.scale:
+        X = Scaling.fit(X, data.weights, data.schema.one_hot).apply(X)
+    if setup.scale and y is not None and setup.task == "regression":
+        target = Scaling.fit(y[:, None], data.weights)
+        y = np.ravel(target.apply(y[:, None]))
+    return Problem(X, y, sample_weight=data.weights, **chosen, **setup.arguments(data)), target
+
+
+def _describe_model(finished: "list[Solution]", data: "Dataset", target: "Scaling | None") -> None:
+    """What the best verified answer does on the training rows."""
+    optimal = [row.certificate for row in finished if row.certificate and row.certificate.optimal]
+    if not optimal:
+        return
+    best = min(optimal, key=lambda certificate: certificate.shortfall)
+    if data.schema.task != "classification":
+        f = best.scores if target is None else best.scores * target.scale + target.mean
+        say(f"On the training rows: {score_line(f, data, data.weights)}")
+    if best.constant_because:
+        say(f"The optimal model is constant, or nearly so. {best.constant_because}")
 
 
 def _sides(data: "Dataset") -> str:

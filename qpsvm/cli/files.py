@@ -10,6 +10,7 @@ from typer import Argument, Option
 from qpsvm.cli.output import say
 
 if TYPE_CHECKING:
+    from qpsvm.cli.problem import Setup
     from qpsvm.data.dataset import Dataset, Schema
     from qpsvm.models.model import Model
 
@@ -38,7 +39,7 @@ class Reading:
     ] = None
     drop: Annotated[list[str] | None, _column("Leave a column out. Repeatable.")] = None
     keep: Annotated[
-        list[str] | None, _column("Use a column that looks like an identifier. Repeatable.")
+        list[str] | None, _column("Use a column that looks like no feature. Repeatable.")
     ] = None
     categorical: Annotated[
         list[str] | None, _column("One-hot encode a column of numbers. Repeatable.")
@@ -64,10 +65,11 @@ class Reading:
         given = {name: value for name, value in asdict(self).items() if value is not None}
         return read_data(path, **given | more)
 
-    def for_kernel(self, path: Path, kernel: str) -> "Dataset":
+    def for_training(self, path: Path, setup: "Setup") -> "Dataset":
         """Training data, which are a kernel matrix if and only if the kernel is precomputed."""
-        data = self.read(path, precomputed=kernel == "precomputed" or None)
-        if data.schema.precomputed and kernel != "precomputed":
+        precomputed, task = setup.kernel == "precomputed", setup.family and setup.task
+        data = self.read(path, precomputed=precomputed or None, task=task)
+        if data.schema.precomputed and not precomputed:
             raise ValueError(
                 f"{path} is a kernel matrix in LIBSVM's layout, so give --kernel precomputed. "
                 "If its index 0 is a feature like the others, give --index-base 0."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from qpsvm.cli.family import Epsilon, Loss, Nu
 from qpsvm.cli.output import say
 
 if TYPE_CHECKING:
@@ -26,8 +27,8 @@ ClassWeights = Annotated[
 
 
 @dataclass
-class Family:
-    """All but C and gamma, of which `tune` takes many."""
+class Setup(Loss):
+    """All but C, gamma, epsilon and nu, of which `tune` takes many."""
 
     kernel: Annotated[
         str, Option(metavar="NAME", help="linear, poly, rbf, laplacian, sigmoid or precomputed.")
@@ -42,13 +43,20 @@ class Family:
         bool, Option("--hard-margin", help="Allow no row inside the margin, as -C inf does.")
     ] = False
     class_weight: ClassWeights = None
-    scale: Annotated[bool, Option("--scale", help="Standardise the columns of numbers.")] = False
+    scale: Annotated[
+        bool, Option("--scale", help="Standardise the columns of numbers, and a target.")
+    ] = False
     assume_psd: Annotated[
         bool, Option("--assume-psd", help="Skip the check that the kernel is a valid one.")
     ] = False
 
+    def __post_init__(self) -> None:
+        self.refuse_classes(class_weight=self.class_weight, hard_margin=self.hard_margin)
+        if self.hard_margin and not self.reads("C"):
+            raise ValueError(f"--hard-margin is -C inf, and the {self.name} family has no C.")
+
     def parse_C(self, text: str) -> float:
-        C = positive(text, "-C", infinite=True)
+        C = positive(text, "-C", infinite=self.task == "classification")
         if self.hard_margin and math.inf > C:
             raise ValueError(f"--hard-margin contradicts -C {text}.")
         return C
@@ -77,7 +85,7 @@ class Family:
     def arguments(self, data: "Dataset") -> dict[str, Any]:
         """The keywords that `Problem` and `Settings` share."""
         weights = class_weights(self.class_weight, data)
-        same = {"kernel": self.kernel, "assume_psd": self.assume_psd}
+        same = {"family": self.name, "kernel": self.kernel, "assume_psd": self.assume_psd}
         return same | self._parameters | {"class_weight": weights}
 
     def hint_at_scaling(self, data: "Dataset") -> None:
@@ -87,7 +95,7 @@ class Family:
 
 @dataclass
 class Point:
-    """One C and one gamma."""
+    """One value of each parameter that `tune` searches."""
 
     C: Annotated[
         str | None,
@@ -97,12 +105,15 @@ class Point:
         str | None,
         Option(metavar="G", help="A number, auto or by default scale, as in scikit-learn."),
     ] = None
+    epsilon: Epsilon = None
+    nu: Nu = None
 
-    def arguments(self, family: Family) -> dict[str, Any]:
-        family.check_kernel(self.gamma)
-        default = "inf" if family.hard_margin else "1"
-        C = family.parse_C(default if self.C is None else self.C)
-        return {"C": C, "gamma": parse_gamma("scale" if self.gamma is None else self.gamma)}
+    def arguments(self, setup: Setup) -> dict[str, Any]:
+        setup.check_kernel(self.gamma)
+        text = "inf" if self.C is None and setup.hard_margin else self.C
+        C = None if text is None else setup.parse_C(text)
+        gamma = parse_gamma("scale" if self.gamma is None else self.gamma)
+        return setup.parameters(C=C, epsilon=self.epsilon, nu=self.nu) | {"gamma": gamma}
 
 
 def positive(given: str | float, flag: str, infinite: bool = False) -> float:

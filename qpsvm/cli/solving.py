@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from qpsvm.cli.problem import Family, positive
+from qpsvm.cli.problem import Setup, positive
 
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset
@@ -47,12 +47,12 @@ class Training(Limits):
         check_solvers([self.formulation], [self.backend], self.time_limit)
         positive(self.cache_size, "--cache-size")
 
-    def settings(self, family: Family, data: "Dataset", **point: Any) -> "Settings":
-        from qpsvm.models.settings import Settings
+    def settings(self, setup: Setup, data: "Dataset", **point: Any) -> "Settings":
+        from qpsvm.models.training import Settings
 
         own = {name: value for name, value in vars(self).items() if name != "threads"}
-        own |= {"scale": family.scale, "one_hot": data.schema.one_hot}
-        return Settings(**point, **family.arguments(data), **own)
+        own |= {"scale": setup.scale, "one_hot": data.schema.one_hot}
+        return Settings(**point, **setup.arguments(data), **own)
 
 
 def check_solvers(formulations: list[str], backends: list[str], time_limit: float | None) -> None:

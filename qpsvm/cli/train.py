@@ -10,7 +10,7 @@ from typer import Argument
 from qpsvm.cli.certificates import as_in_file, show_certificates
 from qpsvm.cli.files import DataFile, Reading, check_model_output
 from qpsvm.cli.output import Unverified, say
-from qpsvm.cli.problem import Family, Point
+from qpsvm.cli.problem import Point, Setup
 from qpsvm.cli.progress import Update, progress
 from qpsvm.cli.solving import Training
 
@@ -24,7 +24,7 @@ def train(
     file: DataFile,
     model_file: Annotated[Path, Argument(metavar="MODEL", help="The model file to write.")],
     point: Point,
-    family: Family,
+    setup: Setup,
     training: Training,
     reading: Reading,
 ) -> int:
@@ -37,12 +37,12 @@ def train(
       qpsvm train data.csv model.qpsvm --scale
       qpsvm train data.xlsx model.qpsvm --label outcome --kernel linear --class-weight balanced
     """
-    chosen = point.arguments(family)
+    chosen = point.arguments(setup)
     check_model_output(model_file, file)
-    data = reading.for_kernel(file, family.kernel)
+    data = reading.for_training(file, setup)
     say(data.summary)
-    settings = training.settings(family, data, **chosen)
-    family.hint_at_scaling(data)
+    settings = training.settings(setup, data, **chosen)
+    setup.hint_at_scaling(data)
     model = train_and_save(data, settings, training.threads, model_file)
     return show_certificates(model.certificates, data)
 

@@ -10,7 +10,7 @@ from typer import Option
 from qpsvm.cli import output
 from qpsvm.cli.files import DataFile, Reading, check_model_output
 from qpsvm.cli.output import Format, conclude, say, show
-from qpsvm.cli.problem import Family, parse_gamma
+from qpsvm.cli.problem import Setup, parse_gamma
 from qpsvm.cli.solving import Training
 from qpsvm.cli.train import fitting, train_and_save
 
@@ -32,7 +32,7 @@ def tune(
         list[str] | None,
         Option(metavar="G,...", help="By default 1/64, 1/16, ..., 4 times 'scale'."),
     ] = None,
-    family: Family,
+    setup: Setup,
     folds: Annotated[int, Option(metavar="K", min=2, help="Stratified, in the file's order.")] = 5,
     scoring: Annotated[
         Literal["accuracy", "balanced_accuracy"], Option(help="What to maximise.")
@@ -55,17 +55,16 @@ def tune(
     from qpsvm.models.tuning import cross_validate
     from qpsvm.reports.tables import format_table
 
-    family.check_kernel(gamma or None)
-    Cs = [family.parse_C(text) for text in _listed(C) or (["inf"] if family.hard_margin else [])]
+    setup.check_kernel(gamma or None)
+    Cs = [setup.parse_C(text) for text in _listed(C) or (["inf"] if setup.hard_margin else [])]
     gammas = [parse_gamma(text) for text in _listed(gamma)]
     if model_file:
         check_model_output(model_file, file)
-    data = reading.for_kernel(file, family.kernel)
+    data = reading.for_training(file, setup)
     say(data.summary)
-    settings, rows = training.settings(family, data), Labelled.of(data.X, data.y, data.weights)
+    settings, rows = training.settings(setup, data), Labelled.of(data.X, data.y, data.weights)
     splits, scorer = _folds(data, folds), _scorer(data, scoring)
-    family.hint_at_scaling(data)
-    grid: dict[str, Any] = {"C": Cs or None, "gamma": gammas or None}
+    setup.hint_at_scaling(data)
     with fitting("cross-validating", data, training.threads) as update:
         search = cross_validate(rows, settings, grid, splits, scorer, update)
 
