@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import (
     cvxopt_structure,
     estimator,
+    families,
     features,
     fits,
     page,
@@ -25,6 +26,10 @@ SUITES = {
     "kernels": fits.KERNELS,
     "linear": fits.LINEAR,
     "unseen": fits.UNSEEN,
+    "svr": families.SVR,
+    "nu": families.NU,
+    "one-class": families.ONE_CLASS,
+    "liblinear": families.LIBLINEAR,
     "predict": predict.SUITE,
     "estimator": estimator.SUITE,
     "cvxopt": cvxopt_structure.SUITE,

@@ -65,13 +65,15 @@ LINEAR_STAND_INS = {
 
 
 def race(X: Any, y: Any, peers: tuple[str, ...], **settings: Any) -> Row:
-    """Everyone's entry. LIBLINEAR solves another problem, so it has a speed-up of its own."""
+    """Everyone's entry. Where LIBLINEAR solves another problem, it has a speed-up of its own."""
     ours, solution = solvers.ours(X, y, **settings)
     entries = {peer: solvers.theirs(peer, X, solution) for peer in solvers.installed(*peers)}
-    exact = [entry for peer, entry in entries.items() if peer in EXACT]
-    row = {"size": shape(X), "C": settings["C"], "support vectors": len(solution.support)}
+    apart = "LIBLINEAR" if solution.problem.terms.free_intercept else None
+    exact = [entry for peer, entry in entries.items() if peer != apart]
+    cost = {"C": settings["C"]} if "C" in settings else {}
+    row = {"size": shape(X), **cost, "support vectors": len(solution.support)}
     row |= {"qpsvm": ours, **entries, "speed-up": ours.against(exact)}
-    if "LIBLINEAR" in entries:
+    if apart in entries:
         row["speed-up, LIBLINEAR"] = ours.against([entries["LIBLINEAR"]])
     return row
 

@@ -24,9 +24,12 @@ def block(rows: Sequence[Row], targets: Sequence[Target]) -> str:
 
 
 def save(page: Path, suite: str, text: str) -> None:
-    """Replace what stands between the suite's markers."""
+    """Replace what stands between the suite's markers. A new suite gets a section at the end."""
     begin, end = f"<!-- begin {suite} -->", f"<!-- end {suite} -->"
-    before, _, rest = page.read_text(encoding="utf-8").partition(begin)
+    content = page.read_text(encoding="utf-8")
+    if begin not in content and end not in content:
+        content += f"\n## The suite {suite}\n\n{begin}\n{end}\n"
+    before, _, rest = content.partition(begin)
     _, found, after = rest.partition(end)
     if not found:
         raise ValueError(f"{page} has no {begin} followed by {end}.")

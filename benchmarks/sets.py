@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_classification, make_friedman1
 from sklearn.preprocessing import OneHotEncoder, normalize, scale
 
 import qpsvm
@@ -28,15 +28,17 @@ def file(name: str) -> Path:
 @cache
 def read(name: str) -> Data:
     """A public set as its file has it."""
-    data = qpsvm.read_data(file(name))
+    data = qpsvm.read_data(file(name), task="regression" if name in REGRESSIONS else None)
     return data.X, data.y
 
 
 def load(name: str) -> Data:
-    """A set as the suites use it, with labels -1 and +1."""
+    """A set as the suites use it, with labels -1 and +1, or with standardised targets."""
     X, y = MADE[name]() if name in MADE else read(name)
     if sparse.issparse(X) and name not in SPARSE:
         X = X.toarray()
+    if name in REGRESSIONS:
+        return scale(X), scale(y)
     if name in STANDARDISED:
         X = scale(X)
     if name == "mnist-10k":
@@ -97,7 +99,9 @@ def _labelled(X: Any, noise: float) -> Data:
 
 MADE: dict[str, Callable[[], Data]] = {
     "breast_cancer": partial(bundled, "breast_cancer"),
+    "diabetes": partial(bundled, "diabetes"),
     "digits": partial(bundled, "digits"),
+    "waves": partial(make_friedman1, 5000, noise=1, random_state=0),
     "overlapping": partial(overlapping, 5000),
     "text": partial(text, 3000, 20_000),
     "one-hot": partial(one_hot, 30_000),
@@ -106,7 +110,12 @@ MADE: dict[str, Callable[[], Data]] = {
     "magic04-5k": partial(sample, "magic04", 5000),
 }
 SPARSE = {"a9a", "a9a.t", "w8a", "rt-polarity.tfidf", "sector.scale", "text", "one-hot"}
+REGRESSIONS = {
+    *("space_ga", "abalone", "kin8nm", "bike-hour", "cadata", "diamonds"),
+    *("diabetes", "waves"),
+}
 STANDARDISED = {"magic04", "susy-30k", "eeg-eye-state", "skin_nonskin", "leukemia", "breast_cancer"}
+STANDARDISED |= {"annthyroid", "mammography"}
 POSITIVE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "letter.scale": lambda y: y <= 13,
     "usps": lambda y: y <= 5,

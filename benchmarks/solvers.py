@@ -12,16 +12,23 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.svm import LinearSVC
+from sklearn.svm import LinearSVC, LinearSVR
 
 import qpsvm
 from benchmarks.page import cell
 from benchmarks.suite import speed_up
 from benchmarks.timing import timed
+from qpsvm.backends.sklearn_ import ESTIMATORS
+from qpsvm.problems.families import FAMILIES
 
 WRONG = 0.05  # the relative gap above which a peer's time does not count
-PACKAGES = {"SVC": "sklearn", "oneDAL": "sklearnex", "PIQP": "piqp", "LIBLINEAR": "sklearn"}
-DENSE_ABOVE = {"SVC": 0.08, "oneDAL": 0.15, "LIBLINEAR": 0.75}  # the share of non-zero entries
+LIBSVM = ("SVC", "scikit-learn")  # its name beside C-SVC, and beside the other families
+PACKAGES = dict.fromkeys((*LIBSVM, "LIBLINEAR"), "sklearn") | {
+    "oneDAL": "sklearnex",
+    "PIQP": "piqp",
+}
+# The share of non-zero entries.
+DENSE_ABOVE = dict.fromkeys(LIBSVM, 0.08) | {"oneDAL": 0.15, "LIBLINEAR": 0.75}
 
 
 @dataclass(frozen=True)
@@ -88,36 +95,45 @@ def suited(peer: str, X: Any, kernel: str) -> Any:
 
 
 def classifier(peer: str, **settings: Any) -> Any:
-    return _svc_class(peer)(cache_size=2000, **settings)
+    return _estimator_class(peer, "c_svc")(cache_size=2000, **settings)
 
 
 @cache
-def _svc_class(peer: str) -> type:
-    SVC = import_module(f"{PACKAGES[peer]}.svm").SVC
-    SVC().fit(np.eye(2), [0, 1]).predict(np.eye(2))  # the first use loads libraries
-    return SVC
+def _estimator_class(peer: str, family: str) -> type:
+    estimator = getattr(import_module(f"{PACKAGES[peer]}.svm"), ESTIMATORS[family].__name__)
+    estimator().fit(np.eye(4), [0, 1, 0, 1]).predict(np.eye(4))  # the first use loads libraries
+    return estimator
 
 
 def _libsvm(peer: str, X: Any, problem: Any) -> tuple[float, Any, float]:
     kernel = problem.kernel
-    settings = {"C": problem.C, "gamma": kernel.gamma, "degree": kernel.degree}
+    names = {"C", "epsilon", "nu"}.intersection(FAMILIES[problem.family].parameters)
+    settings = {name: getattr(problem.parameters, name) for name in names}
+    settings |= {"gamma": kernel.gamma, "degree": kernel.degree, "cache_size": 2000}
+    estimator = _estimator_class(peer, problem.family)
     if kernel.name == "laplacian":
-        model = classifier(peer, kernel="precomputed", **settings)
+        model = estimator(kernel="precomputed", **settings)
         gram = partial(pairwise_kernels, X, metric="laplacian", gamma=kernel.gamma, n_jobs=-1)
         seconds, _ = timed(lambda: model.fit(gram(), problem.y))
     else:
-        model = classifier(peer, kernel=kernel.name, coef0=kernel.coef0, **settings)
+        model = estimator(kernel=kernel.name, coef0=kernel.coef0, **settings)
         seconds, _ = timed(partial(model.fit, X, problem.y))
-    alpha = np.zeros(problem.n)
-    alpha[model.support_] = abs(sparse.csr_array(model.dual_coef_).toarray()[0])
-    return seconds, alpha, float(model.intercept_[0])
+    c, terms = np.zeros(problem.n), problem.terms
+    c[model.support_] = sparse.csr_array(model.dual_coef_).toarray().ravel()
+    rho = terms.budget / abs(c).sum() if terms.exact_budget else 1.0  # NuSVC divides by it
+    return seconds, rho * c * terms.signs, rho * np.ravel(model.intercept_).item()
 
 
 def _liblinear(X: Any, problem: Any) -> tuple[float, Any, float]:
-    model = LinearSVC(C=problem.C, loss="hinge", random_state=0)
+    given = problem.parameters
+    loss, settings = "squared_" * given.squared, {"C": given.C, "random_state": 0}
+    if problem.classes is None:
+        model = LinearSVR(loss=f"{loss}epsilon_insensitive", epsilon=given.epsilon, **settings)
+    else:
+        model = LinearSVC(loss=f"{loss}hinge", **settings)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         seconds, _ = timed(partial(model.fit, X, problem.y))
-    return seconds, model.coef_[0], float(model.intercept_[0])
+    return seconds, model.coef_.ravel(), float(model.intercept_[0])
 
 
 def _piqp(X: Any, problem: Any) -> tuple[float, Any, float, Any]:

@@ -40,6 +40,28 @@ def test_every_kernel_is_verified_and_the_peers_solve_the_same_problem(bench):
     assert not linear["LIBLINEAR"].fault
 
 
+@pytest.mark.parametrize(
+    ("suite", "case"),
+    [
+        ("svr", ("diabetes", 0.1)),
+        ("nu", ("diabetes", "nu_svr", 0.5, 0.1)),
+        ("nu", ("tiny", "nu_svc", 0.4, 0.1)),
+        ("one_class", ("tiny", 0.2)),
+        ("liblinear", ("tiny", "c_svc", 1)),
+        ("liblinear", ("diabetes", "epsilon_svr", 0.1)),
+    ],
+)
+def test_every_family_is_verified_and_the_peers_solve_the_same_problem(bench, suite, case):
+    rows = list(getattr(bench.families, suite)(*case))
+    assert rows
+    for row in rows:
+        peer = row["LIBLINEAR" if suite == "liblinear" else "scikit-learn"]
+        assert not row["qpsvm"].fault
+        assert 0 <= row["qpsvm"].gap <= 1e-6
+        assert 0 <= peer.gap < 0.01
+        assert row["speed-up"] == peer.seconds / row["qpsvm"].seconds
+
+
 def test_a_wrong_answer_is_not_a_time(bench):
     Entry, problem = bench.solvers.Entry, qpsvm.Problem(*bench.sets.load("tiny"))
     wrong = bench.solvers.judged(problem, 2.0, np.zeros(problem.n))
@@ -103,8 +125,18 @@ def test_the_page_has_a_place_for_every_suite(bench):
     for name in command.SUITES:
         command.page.save(command.PAGE, name, "a new table")
     assert command.PAGE.read_text().count("a new table") == len(command.SUITES)
-    with pytest.raises(ValueError, match="begin absent"):
-        command.page.save(command.PAGE, "absent", "a new table")
+    command.PAGE.write_text("<!-- begin rbf -->")
+    with pytest.raises(ValueError, match="no <!-- begin rbf --> followed by"):
+        command.page.save(command.PAGE, "rbf", "a new table")
+
+
+def test_a_new_suite_gets_one_section(bench):
+    command = bench.__main__
+    before = command.PAGE.read_text()
+    for table in ("first table", "second table"):
+        command.page.save(command.PAGE, "new", table)
+    added = command.PAGE.read_text().removeprefix(before)
+    assert added == "\n## The suite new\n\n<!-- begin new -->\n\nsecond table\n\n<!-- end new -->\n"
 
 
 @pytest.mark.parametrize("text", ["absent", "rbf:absent"])
