@@ -84,5 +84,8 @@ ONE_CLASS = Suite(
 )
 LIBLINEAR = Suite(
     partial(fits.cases, liblinear, LIBLINEAR_SETS, LIBLINEAR_STAND_INS),
-    [Target("Speed-up, geometric mean", "speed-up", least=2, mean=True)],
+    [
+        Target("Speed-up, geometric mean", "speed-up", least=2, mean=True),
+        Target("Speed-up on every set", "speed-up", least=1),
+    ],
 )

@@ -114,8 +114,10 @@ REGRESSIONS = {
     *("space_ga", "abalone", "kin8nm", "bike-hour", "cadata", "diamonds"),
     *("diabetes", "waves"),
 }
-STANDARDISED = {"magic04", "susy-30k", "eeg-eye-state", "skin_nonskin", "leukemia", "breast_cancer"}
-STANDARDISED |= {"annthyroid", "mammography"}
+STANDARDISED = {
+    *("magic04", "susy-30k", "eeg-eye-state", "skin_nonskin", "leukemia", "annthyroid"),
+    "breast_cancer",
+}
 POSITIVE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "letter.scale": lambda y: y <= 13,
     "usps": lambda y: y <= 5,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from qpsvm.cli import output
-from qpsvm.cli.output import show
+from qpsvm.cli.output import say, show
 from qpsvm.cli.wording import renumbered, reworded
 
 if TYPE_CHECKING:
@@ -12,15 +12,25 @@ if TYPE_CHECKING:
 
     from qpsvm.data.dataset import Dataset
     from qpsvm.models.certificates import PairCertificate
+    from qpsvm.models.model import Model
 
 MOST_PAIRS = 21  # all those of seven classes
 
 
 def as_in_file(certificate: "PairCertificate", data: "Dataset") -> "PairCertificate":
-    negative, positive = data.schema.spell(certificate.classes)
+    spelled = zip(certificate.classes, data.schema.spell(certificate.classes), strict=True)
+    classes = tuple(None if label is None else spelling for label, spelling in spelled)
     findings = tuple(renumbered(reworded(text), data) for text in certificate.findings)
     hull = certificate.hull and replace(certificate.hull, rows=data.rows[certificate.hull.rows])
-    return replace(certificate, classes=(negative, positive), findings=findings, hull=hull)
+    return replace(certificate, classes=classes, findings=findings, hull=hull)
+
+
+def say_units(model: "Model") -> None:
+    if target := model.target_scaling:
+        say(
+            "The target was standardised, so epsilon and the certificate are in units of "
+            f"{target.scale[0]:.6g}. Predictions are in its own."
+        )
 
 
 def worst_first(certificates: "Sequence[PairCertificate]") -> "list[PairCertificate]":
@@ -47,7 +57,7 @@ def _table(certificates: "list[PairCertificate]") -> str:
     rows = [
         {
             "positive": each.classes[1],
-            "negative": each.classes[0],
+            "negative": each.classes[0] or "the rest",
             "verdict": "optimal" if each.optimal else "not optimal",
             "primal": each.primal,
             "dual": each.dual,

@@ -145,15 +145,17 @@ def _posed(
 
 def _describe_model(finished: "list[Solution]", data: "Dataset", target: "Scaling | None") -> None:
     """What the best verified answer does on the training rows."""
+    from qpsvm.models.certificates import constancy
+
     optimal = [row.certificate for row in finished if row.certificate and row.certificate.optimal]
     if not optimal:
         return
     best = min(optimal, key=lambda certificate: certificate.shortfall)
     if data.schema.task != "classification":
-        f = best.scores if target is None else best.scores * target.scale + target.mean
+        f = best.scores if target is None else target.undo(best.scores)
         say(f"On the training rows: {score_line(f, data, data.weights)}")
-    if best.constant_because:
-        say(f"The optimal model is constant, or nearly so. {best.constant_because}")
+    for finding in constancy(best):
+        say(finding)
 
 
 def _sides(data: "Dataset") -> str:

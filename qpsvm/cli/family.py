@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from qpsvm.cli.output import say
+from qpsvm.cli.wording import flag_of
 
 NAMES = "c_svc (the default), nu_svc, one_class, epsilon_svr, nu_svr or quantile."
 Epsilon = Annotated[
@@ -54,11 +55,12 @@ class Loss:
 
         if self.reads(parameter):
             return True
-        flag = "-C" if parameter == "C" else f"--{parameter}"
+        flag = flag_of(parameter)
         if self.family is None or parameter in ("squared", "intercept"):  # another model was meant
             readers = [name for name, family in FAMILIES.items() if parameter in family.parameters]
             raise ValueError(
-                f"{flag} needs --family {' or '.join(readers)}, as {self.name} has no such option."
+                f"The {self.name} family has no {flag}. "
+                f"It goes with these values of --family: {', '.join(readers)}."
             )
         say(f"Warning: {flag} is ignored, as the {self.name} family has no {parameter}.")
         return False
@@ -79,5 +81,4 @@ class Loss:
         """Refuse the options that name classes, if the family has none."""
         for name, value in options.items():
             if value and self.task != "classification":
-                flag = f"--{name.replace('_', '-')}"
-                raise ValueError(f"{flag} needs classes, and the {self.name} family has none.")
+                raise ValueError(f"{flag_of(name)} needs classes, and {self.name} has none.")

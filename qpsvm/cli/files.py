@@ -84,7 +84,8 @@ def load_with_data(
     from qpsvm.models.model_file import load_model
 
     model = load_model(model_file)
-    data = reading.read(data_file, schema=model.schema or _schema_of_arrays(model), **more)
+    schema = replace(model.schema or _schema_of_arrays(model), task=model.task)
+    data = reading.read(data_file, schema=schema, **more)
     say(data.summary)
     return model.widened(data.X.shape[1]), data
 

@@ -1,6 +1,5 @@
 """How well predictions fit, in one line for each task."""
 
-import math
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -19,26 +18,29 @@ def score_line(
         return ""
     predicted, y = predicted[data.labelled], data.y[data.labelled]
     if data.schema.task == "regression":
-        rmse, r2 = errors(predicted, y.astype(float), weights)
-        return f"RMSE: {rmse:.6g}, R^2: {'undefined' if math.isnan(r2) else f'{r2:.6g}'}"
+        y = y.astype(float)
+        error, deviation = rmse(predicted - y, weights), spread(y, weights)
+        share = error / deviation if deviation else None
+        return f"RMSE: {error:.6g}, R^2: {'undefined' if share is None else f'{1 - share * share:.6g}'}"
     spell = data.schema.spell
     right = sum(map(str.__eq__, spell(predicted.tolist()), spell(y.tolist())))
     return f"Accuracy: {100 * right / len(y):.6g}% ({right}/{len(y)})"
 
 
-def errors(
-    predicted: "np.ndarray", y: "np.ndarray", weights: "np.ndarray | None"
-) -> tuple[float, float]:
-    """RMSE and R^2, which is NaN where the targets do not vary."""
+def rmse(errors: "np.ndarray", weights: "np.ndarray | None") -> float:
     import numpy as np
-    from scipy.linalg import norm
+    from scipy.linalg import norm  # which neither overflows nor underflows
 
-    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
-    deviations = y - y[shares.argmax()]  # from here, equal targets have no spread at all
-    # SciPy's norm neither overflows nor underflows, whatever the targets' size.
-    rmse = float(norm(np.sqrt(shares) * (predicted - y), check_finite=False))
-    spread = float(norm(np.sqrt(shares) * (deviations - shares @ deviations)))
-    return rmse, 1 - (rmse / spread) * (rmse / spread) if spread else math.nan
+    shares = 1 / len(errors) if weights is None else weights / weights.sum()
+    return float(norm(np.sqrt(shares) * errors, check_finite=False))
+
+
+def spread(y: "np.ndarray", weights: "np.ndarray | None") -> float:
+    """The standard deviation, which is exactly 0 for equal targets."""
+    import numpy as np
+
+    deviations = y - y[0 if weights is None else weights.argmax()]
+    return rmse(deviations - np.average(deviations, weights=weights), weights)
 
 
 def _outliers(outside: "np.ndarray", data: "Dataset") -> str:

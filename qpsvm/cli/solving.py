@@ -48,7 +48,7 @@ class Training(Limits):
         positive(self.cache_size, "--cache-size")
 
     def settings(self, setup: Setup, data: "Dataset", **point: Any) -> "Settings":
-        from qpsvm.models.training import Settings
+        from qpsvm.models.settings import Settings
 
         own = {name: value for name, value in vars(self).items() if name != "threads"}
         own |= {"scale": setup.scale, "one_hot": data.schema.one_hot}

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from qpsvm.cli.certificates import as_in_file, show_certificates
+from qpsvm.cli.certificates import as_in_file, say_units, show_certificates
 from qpsvm.cli.files import DataFile, Reading, check_model_output
 from qpsvm.cli.output import Unverified, say
 from qpsvm.cli.problem import Point, Setup
 from qpsvm.cli.progress import Update, progress
+from qpsvm.cli.scores import score_line
 from qpsvm.cli.solving import Training
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ def train(
     Examples:
       qpsvm train data.csv model.qpsvm --scale
       qpsvm train data.xlsx model.qpsvm --label outcome --kernel linear --class-weight balanced
+      qpsvm train prices.csv model.qpsvm --family epsilon_svr --scale -C 10
     """
     chosen = point.arguments(setup)
     check_model_output(model_file, file)
@@ -59,14 +61,21 @@ def train_and_save(
         )
     write_model(model, path)
     verified = all(certificate.optimal for certificate in model.certificates)
-    gamma = (
-        "" if settings.kernel in ("linear", "precomputed") else f", gamma {model.kernel.gamma:g}"
-    )
-    say(
-        f"Wrote {path}: {model.kernel.name} kernel{gamma}, C {settings.C:g}, "
-        f"{len(model.owners):,} support vectors.{'' if verified else ' It is not verified.'}"
-    )
+    say(f"Wrote {path}: {_described(model)}.{'' if verified else ' It is not verified.'}")
+    say_units(model)
+    if model.task != "classification":
+        say(f"On the training rows: {score_line(model.predict(data.X), data, data.weights)}")
     return model
+
+
+def _described(model: "Model") -> str:
+    kernel, given = model.kernel, model.parameters
+    parts = [model.family, f"{kernel.name} kernel"]
+    parts += [] if kernel.name in ("linear", "precomputed") else [f"gamma {kernel.gamma:g}"]
+    parts += [f"{name} {value:g}" for name, value in given.items() if isinstance(value, float)]
+    parts += ["squared loss"] if given.get("squared") else []
+    parts += [f"intercept {given['intercept']}"] if given.get("intercept", "free") != "free" else []
+    return ", ".join([*parts, f"{len(model.owners):,} support vectors"])
 
 
 @contextmanager

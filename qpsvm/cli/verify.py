@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from qpsvm.cli.certificates import as_in_file, show_certificates, worst_first
+from qpsvm.cli.certificates import as_in_file, say_units, show_certificates, worst_first
+from qpsvm.cli.family import Loss
 from qpsvm.cli.files import DataFile, ModelFile, Reading, load_with_data
 from qpsvm.cli.output import UNVERIFIED, show
 from qpsvm.cli.problem import ClassWeights, class_weights, positive
@@ -30,6 +32,9 @@ def verify(
         float | None,
         Option("-C", "--C", metavar="C", help="As in training. LIBSVM's files do not store it."),
     ] = None,
+    epsilon: Annotated[float | None, Option(metavar="E", help="Likewise.")] = None,
+    nu: Annotated[float | None, Option("--nu", metavar="NU", help="Likewise.")] = None,
+    loss: Loss,
     class_weight: ClassWeights = None,
     tol: Tolerance = 1e-6,
     rows: Annotated[int, Option(metavar="N", min=0, help="How many rows to list.")] = 10,
@@ -50,6 +55,7 @@ def verify(
       qpsvm verify model.qpsvm data.csv
       qpsvm verify model.qpsvm data.csv --prove
       qpsvm verify heart_scale.model heart_scale -C 1 --tol 1e-3
+      qpsvm verify svr.model housing_scale -C 1 --epsilon 0.1 --tol 1e-3
     """
     from qpsvm.models.auditing import audit_pair, pair_answers
 
@@ -58,15 +64,19 @@ def verify(
     if C is not None:
         positive(C, "-C", infinite=True)
     model, data = load_with_data(model_file, file, reading)
-    if data.y is None:
-        raise ValueError(f"{file} has no labels. Give the training data, and perhaps --label.")
-    if not data.labelled.all():
-        row = data.rows[data.labelled.argmin()]
-        raise ValueError(f"Row {row} has no label. If training had --drop-missing, give it here.")
+    if loss.family is not None and loss.name != model.family:
+        raise ValueError(f"{model_file} holds a model of {model.family}, not of {loss.name}.")
+    loss = replace(loss, family=model.family)
+    loss.refuse_classes(class_weight=class_weight)
+    given = loss.parameters(C=C, epsilon=epsilon, nu=nu)
+    if model.task != "detection":
+        _check_labelled(data, file)
     if data.serials is not None:
         model, data = _matched_by_serial(model, data)
     weights = class_weights(class_weight, data)
-    answers = partial(pair_answers, model, data.X, data.y, data.weights, C, weights)
+    answers = partial(
+        pair_answers, model, data.X, data.y, data.weights, class_weight=weights, **given
+    )
     if prove:
         from qpsvm.runs.proving import refuse_past, seconds_to_prove
 
@@ -75,14 +85,23 @@ def verify(
         )
     with progress("verifying"):
         certificates = [audit_pair(*answer, tol) for answer in answers()]
+    say_units(model)
     status = show_certificates(certificates, data)
     if rows:
         whose = "The rows" if len(certificates) == 1 else "This pair's rows"
         show(f"\n{whose} that break KKT most, by their place in the file:")
-        show(_worst_rows(worst_first(certificates)[0], data, rows))
+        show(_worst_rows(worst_first(certificates)[0], model, data, rows))
     if prove and not _show_proofs(answers(), certificates, data):
         return UNVERIFIED
     return status
+
+
+def _check_labelled(data: "Dataset", file: Path) -> None:
+    if data.y is None:
+        raise ValueError(f"{file} has no labels. Give the training data, and perhaps --label.")
+    if not data.labelled.all():
+        row = data.rows[data.labelled.argmin()]
+        raise ValueError(f"Row {row} has no label. If training had --drop-missing, give it here.")
 
 
 def _show_proofs(
@@ -98,7 +117,7 @@ def _show_proofs(
         with progress(f"proving {title}") as update:
             numbers = found.alpha if alpha is None else alpha, b, w, found.tol
             proof = prove(problem, *numbers, time_limit=None, progress=update)
-        show(f"{title}: {proof}")
+        show(f"{title}: {proof}" if found.classes else str(proof))
         optimal &= proof.optimal
     return optimal
 
@@ -119,11 +138,16 @@ def _matched_by_serial(model: "Model", data: "Dataset") -> "tuple[Model, Dataset
     return replace(model, support=support, n_features=len(present), schema=data.schema), data
 
 
-def _worst_rows(certificate: "PairCertificate", data: "Dataset", count: int) -> str:
+def _worst_rows(certificate: "PairCertificate", model: "Model", data: "Dataset", count: int) -> str:
     from qpsvm.reports.tables import format_table
 
-    assert data.y is not None
-    table = certificate.worst_rows(count).drop(columns=["y", "geometric_margin"])
+    table = certificate.worst_rows(count).drop(columns=["y", "geometric_margin"], errors="ignore")
     table.insert(0, "row", data.rows[table.index])
-    table.insert(1, "label", data.schema.spell(data.y[table.index].tolist()))
+    if data.y is not None and model.task == "classification":
+        table.insert(1, "label", data.schema.spell(data.y[table.index].tolist()))
+    elif data.y is not None and model.task == "regression":
+        table.insert(1, "target", data.y[table.index])
+    if target := model.target_scaling:
+        table["prediction"] = target.undo(table["prediction"].to_numpy())
+        table[table.columns.intersection(["residual", "slack"])] *= target.scale[0]
     return format_table(table.round({"gap_share": 3}))

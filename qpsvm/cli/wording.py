@@ -18,7 +18,6 @@ _PHRASES = {
     "pass assume_psd=True": "pass --assume-psd",
     "pass C=math.inf": "pass --hard-margin",
     "formulation needs C=inf": "formulation needs --hard-margin",
-    "so give the C that it was trained with": "so give -C, as it was in training",
     "with qpsvm.repair_kernel": "in Python with qpsvm.repair_kernel",
     ' (task="regression")': "",
     ' (task="classification")': "",
@@ -28,6 +27,7 @@ _PHRASES = {
 _BOTH_SPELLINGS = re.compile(r"(--[a-z-]+) \([a-z_]+=(?:True|\[?\.\.\.\]?|(\w+))\)")
 # These rows are counted within a pair of classes, so they would point at the wrong lines.
 _KERNEL_ROWS = re.compile(r" \(rows \[.*?\] count most\)|(?<=overflows) at row \d+")
+_UNSTORED = re.compile(r"so give the (\w+(?: and \w+)*) that it was trained with")
 _ROW_LIST = re.compile(r"(?<=[Rr]ows )\[?(\d+(?:, \d+)*)\]?")
 
 
@@ -35,8 +35,17 @@ def reworded(message: str) -> str:
     """The message with flags in place of Python's arguments."""
     for python, shell in _PHRASES.items():
         message = message.replace(python, shell)
+    message = _UNSTORED.sub(_give_flags, message)
     message = _KERNEL_ROWS.sub("", message)
     return _BOTH_SPELLINGS.sub(lambda found: " ".join(filter(None, found.groups())), message)
+
+
+def flag_of(parameter: str) -> str:
+    return "-C" if parameter == "C" else f"--{parameter.replace('_', '-')}"
+
+
+def _give_flags(found: re.Match[str]) -> str:
+    return f"so give {' and '.join(map(flag_of, found[1].split(' and ')))}, as in training"
 
 
 def renumbered(message: str, data: "Dataset") -> str:
