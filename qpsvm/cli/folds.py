@@ -100,9 +100,7 @@ def _normal_or_not(data: "Dataset") -> "np.ndarray":
     normal, rows = labels.tolist()[sizes.argmax()], int(sizes.max())
     if 2 * rows <= len(data.y):
         raise ValueError("No label has most of the rows, so none can be taken for the normal one.")
-    say(
-        f"Scoring with {str(normal)!r} as normal, and the other {len(data.y) - rows:,} rows as outliers."
-    )
+    say(f"Scoring with {str(normal)!r} as normal, and the other labels as outliers.")
     return np.where(data.y == normal, 1, -1)
 
 

@@ -20,8 +20,8 @@ def score_line(
     if data.schema.task == "regression":
         y = y.astype(float)
         error, deviation = rmse(predicted - y, weights), spread(y, weights)
-        share = error / deviation if deviation else None
-        return f"RMSE: {error:.6g}, R^2: {'undefined' if share is None else f'{1 - share * share:.6g}'}"
+        r2 = f"{1 - error / deviation * (error / deviation):.6g}" if deviation else "undefined"
+        return f"RMSE: {error:.6g}, R^2: {r2}"
     spell = data.schema.spell
     right = sum(map(str.__eq__, spell(predicted.tolist()), spell(y.tolist())))
     return f"Accuracy: {100 * right / len(y):.6g}% ({right}/{len(y)})"
