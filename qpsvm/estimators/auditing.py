@@ -45,7 +45,8 @@ def audit(
         from qpsvm.estimators.from_sklearn import departures
 
         remarks = tuple(departures(last))
-        if class_weight is None and bare.class_weights is None:
-            class_weight = getattr(last, "class_weight", None)
+        if len(bare.classes) and bare.class_weights is None:  # they depend on the data
+            C = last.C if C is None else C
+            class_weight = last.class_weight if class_weight is None else class_weight
     answers = pair_answers(bare, X, y, sample_weight, C, class_weight, **parameters)
     return [audit_pair(*answer, tol, remarks) for answer in answers]

@@ -34,12 +34,17 @@ def model_in(fitted: Any) -> Model:
     given: dict[str, Any]
     given = {name: getattr(fitted, name) for name in ("C", "epsilon", "nu") if name in own}
     given |= liblinear_parameters(fitted, family) if linear else {}
-    classes = getattr(fitted, "classes_", np.empty(0))
+    classes, parameters = (
+        getattr(fitted, "classes_", np.empty(0)),
+        read_by(family, vars(Parameters(**given))),
+    )
+    if linear and getattr(fitted, "class_weight", None) == "balanced":
+        del parameters["C"]  # the weights are not kept, and C alone would pose another problem
     return Model(
         classes=classes,
         precedence=np.arange(len(classes)),
         family=family,
-        parameters=read_by(family, Parameters(**given)),
+        parameters=parameters,
         feature_names=feature_names(fitted),
         **(_from_liblinear if linear else _from_libsvm)(fitted, classes.tolist()),
     )

@@ -24,8 +24,7 @@ def signs_of_another_problem(problem: Problem, alpha: Floats, found: Certificate
     reach = (sizes[problem.rows] / problem.weights[problem.rows]).max()
     lossy = terms.on_rows(terms.excesses(found.scores, found.epsilon) > 0.1 * terms.spread) > 0
     capped = lossy & (sizes > 0) & np.isclose(sizes, reach * problem.weights, atol=0)
-    # A budget need not be spent where the tube has no width.
-    due = terms.total or (terms.budget if found.epsilon > 0.01 * terms.spread else None)
+    spent = sizes.sum() / (terms.total or terms.budget or np.inf)
     if beyond.any():
         at = f" at C={problem.C:g}" if "C" in reads else ""
         yield (
@@ -35,12 +34,9 @@ def signs_of_another_problem(problem: Problem, alpha: Floats, found: Certificate
     elif "C" in reads and reach < 0.999 * problem.upper.max() / problem.weights.max():
         if capped.sum() > 1:
             yield f"The model's multipliers stop at C={reach:.6g}, not {problem.C:g}, {advice}"
-    elif due and abs(sizes.sum() / due - 1) > 1e-3:
+    elif spent > 1.001 or (terms.total and spent < 0.999):  # a budget need not all be spent
         nu = problem.parameters.nu
-        yield (
-            f"The model's multipliers add up as at nu={nu * sizes.sum() / due:.6g}, not {nu:g}, "
-            + advice
-        )
+        yield (f"The model's multipliers add up as at nu={nu * spent:.6g}, not {nu:g}, " + advice)
 
 
 def shortfall(certificate: Certificate, rows: Indices) -> str:

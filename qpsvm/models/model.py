@@ -22,7 +22,6 @@ from qpsvm.models.checked import Checked
 from qpsvm.models.parts import Part, parts_of
 from qpsvm.models.scaling import Scaling
 from qpsvm.problems.families import FAMILIES
-from qpsvm.problems.families.family import Parameters
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -228,10 +227,10 @@ class Model(Checked):
         )
 
 
-def read_by(family: str, given: Parameters) -> dict[str, Any]:
+def read_by(family: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the parameters that shape this family's problem."""
-    names = FAMILIES[family].parameters + ("intercept_scaling",) * (given.intercept == "penalised")
-    return {name: getattr(given, name) for name in names}
+    scaling = ("intercept_scaling",) if given["intercept"] == "penalised" else ()
+    return {name: given[name] for name in FAMILIES[family].parameters + scaling}
 
 
 def _padded(X: Matrix, width: int) -> Matrix:

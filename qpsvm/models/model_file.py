@@ -7,6 +7,7 @@ import json
 import math
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -215,14 +216,14 @@ def _certificates(
         terms = stored("terms", TERMS_NUMBERS, TERMS_PER_ROW)
         terms["budget"] = None if math.isnan(terms["budget"]) else terms["budget"]
         own = stored("certificates", NUMBERS, PER_ROW)
-        divisor = -own["epsilon"] if own["epsilon"] < 0 else 1.0
-        yield PairCertificate(
+        found = PairCertificate(
             **own,
             terms=Terms(**terms),
             family=header["family"],
-            w=w[place] * divisor if isinstance(w, np.ndarray) else None,
+            w=None,
             convexity=str(record["convexity"]),
             classes=classes,
             findings=tuple(record["findings"]),
             iterations=int(record["iterations"]),
         )
+        yield replace(found, w=w[place] * found.divisor) if isinstance(w, np.ndarray) else found

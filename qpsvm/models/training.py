@@ -214,7 +214,7 @@ class Trainer:
             w=stack([w for _, w in solved]) if self.kernel.name == "linear" else None,
             precedence=np.arange(count),
             family=self.family.name,
-            parameters=read_by(self.family.name, replace(self.parameters, C=C)),
+            parameters=read_by(self.family.name, vars(self.parameters) | {"C": float(C)}),
             against_rest=self.against_rest,
             class_weights=self.class_weights[self.codes] if count else None,
             certificates=tuple(found for found, _ in solved),

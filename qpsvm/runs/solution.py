@@ -84,8 +84,8 @@ class Solution(Frozen):
             raise ValueError(f"There is no model, as the status is {self.status}. {self.message}")
         kernel, b = self.problem.kernel, np.array([found.b / found.divisor])
         if found.w is not None:
-            w = found.w[None] / found.divisor
-            return Expansion(kernel, b, w=w, centre=self.problem.centred)
+            w = found.w if found.divisor == 1 else found.w / found.divisor  # it may be very wide
+            return Expansion(kernel, b, w=w[None], centre=self.problem.centred)
         rows = np.flatnonzero(found.alpha)
         c = (found.alpha * found.y)[None, rows] / found.divisor
         vectors = rows if self.vectors is None else self.vectors

@@ -12,3 +12,17 @@ def blobs():
         return X, np.array([7, -2, 30, 4, 11])[y]
 
     return make
+
+
+@pytest.fixture
+def sample(blobs):
+    """Data for the estimator of this name: classes if it classifies, and else a noisy curve."""
+
+    def make(name, classes=3, seed=0):
+        if "SVC" in name:
+            return blobs(classes, seed=seed)
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(100, 4)) + 1
+        return X, np.sin(X[:, 0]) + X[:, 1] / 2 + rng.normal(size=100) / 5
+
+    return make

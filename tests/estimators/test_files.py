@@ -1,4 +1,6 @@
+import ctypes
 import json
+import math
 import pickle
 import subprocess
 import sys
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from libsvm import svmutil
+from libsvm.svm import gen_svm_nodearray, libsvm
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
@@ -29,8 +32,13 @@ def path(tmp_path):
 
 
 def libsvm_predicts(model, X):
-    labels, _, values = svmutil.svm_predict([], X.tolist(), model, "-q")
-    return np.array(labels), np.array(values)
+    """By the C function, as `svm_predict` overruns its buffer for a nu-SVC of three classes."""
+    values = (ctypes.c_double * math.comb(model.get_nr_class(), 2))()
+    stored, found = model.param.kernel_type == 4, []
+    for row in X.tolist():
+        nodes = gen_svm_nodearray(row, isKernel=stored)[0]
+        found.append([libsvm.svm_predict_values(model, nodes, values), *values])
+    return np.array(found)[:, 0], np.array(found)[:, 1:]
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "laplacian", "precomputed"])
@@ -235,3 +243,97 @@ def test_a_two_class_liblinear_model_predicts(path, labels):
         path.write_text(text + "bias -1\nw\n0.5 \n")
         with pytest.raises(ValueError, match=message):
             qpsvm.load_model(path)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("name", ["NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR"])
+def test_a_saved_model_of_each_family_comes_back_exactly(sample, path, name, scale, container):
+    X, y = sample(name)
+    X, weights = container(X), np.arange(len(y)) % 3
+    fitted = getattr(qpsvm, name)(scale=scale).fit(X, y, weights)
+    qpsvm.save_model(fitted, path)
+    loaded = qpsvm.load_model(path)
+    assert_array_equal(loaded.pair_values(X), fitted.model_.pair_values(X))
+    assert_array_equal(loaded.predict(X), fitted.predict(X))
+    assert loaded.parameters == fitted.model_.parameters
+    audited = qpsvm.audit(path, X, y, weights)
+    for stored, fresh, first in zip(
+        loaded.certificates, audited, fitted.certificates_, strict=True
+    ):
+        assert stored.summary() == first.summary()
+        pd.testing.assert_frame_equal(stored.table, first.table)
+        assert fresh.optimal
+        assert fresh.primal == pytest.approx(first.primal)
+
+
+@pytest.mark.parametrize("name", ["NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR"])
+def test_a_model_of_scikit_learn_is_saved(sample, path, name):
+    (X, y), new = sample(name), sample(name, seed=1)[0]
+    theirs = make_pipeline(StandardScaler(), getattr(svm, name)(max_iter=10**5)).fit(X, y)
+    qpsvm.save_model(theirs, path)
+    assert_allclose(qpsvm.load_model(path).predict(new), theirs.predict(new), atol=1e-12)
+
+
+TYPES = {"NuSVC": 1, "OneClassSVM": 2, "SVR": 3, "NuSVR": 4}
+
+
+@pytest.mark.parametrize("name", TYPES)
+@pytest.mark.parametrize(
+    ("kernel", "shift"), [("linear", 0), ("linear", 1e6), ("rbf", 0), ("precomputed", 0)]
+)
+@pytest.mark.filterwarnings("ignore:The fit is optimal")
+def test_libsvm_reads_each_type_that_we_write(sample, path, name, kernel, shift):
+    X, y = sample(name)
+    X = rbf_kernel(X) if kernel == "precomputed" else X + shift
+    options = {} if name == "SVR" else {"nu": 0.7}
+    model = getattr(qpsvm, name)(kernel=kernel, **options).fit(X, y).model_
+    qpsvm.write_libsvm(model, path)
+    theirs = svmutil.svm_load_model(str(path))
+    assert theirs.get_svm_type() == TYPES[name]
+    labels, values = libsvm_predicts(theirs, np.c_[0 * y, X] if kernel == "precomputed" else X)
+    sign, size = -1 if name == "NuSVC" else 1, abs(model.intercepts).max()
+    assert_allclose(values, sign * model.pair_values(X), atol=1e-6 + 1e-14 * size)
+    assert_allclose(labels, model.predict(X), atol=1e-6)
+    assert_allclose(qpsvm.load_model(path).predict(X), labels, atol=1e-6)
+    audited = qpsvm.audit(path, X, y, **model.parameters, tol=1e-5)
+    assert all(certificate.optimal for certificate in audited)
+
+
+@pytest.mark.parametrize("name", TYPES)
+@pytest.mark.parametrize("flags", ["-t 0", "-t 1 -d 2 -r 1", "-t 2 -b 1", "-t 3 -g 0.05"])
+def test_we_read_each_type_that_libsvm_writes(sample, path, name, flags):
+    X, y = sample(name)
+    trained = svmutil.svm_train(y.tolist(), X.tolist(), f"-s {TYPES[name]} -n 0.7 {flags} -q")
+    svmutil.svm_save_model(str(path), trained)
+    new = np.random.default_rng(0).normal(size=(200, 5))
+    labels, values = libsvm_predicts(svmutil.svm_load_model(str(path)), new)
+    loaded = qpsvm.load_model(path)
+    assert_allclose(loaded.predict(new), labels, atol=1e-10)
+    qpsvm.write_libsvm(loaded, path)
+    assert_allclose(libsvm_predicts(svmutil.svm_load_model(str(path)), new)[1], values, atol=1e-10)
+
+
+def test_a_regression_without_support_vectors_passes_to_libsvm_and_back(path):
+    X, y = np.eye(3), [4.95, 5, 5.05]
+    svmutil.svm_save_model(str(path), svmutil.svm_train(y, X.tolist(), "-s 3 -q"))
+    assert "total_sv 0" in path.read_text()
+    assert_allclose(qpsvm.load_model(path).predict(X), 5)
+    qpsvm.write_libsvm(path, path)
+    assert_allclose(libsvm_predicts(svmutil.svm_load_model(str(path)), X)[0], 5)
+
+
+def test_a_one_class_value_of_zero_keeps_its_side_in_both_formats(path):
+    X = np.array([[-1.0], [1]])
+    with pytest.warns(UserWarning, match="surround the origin"):
+        qpsvm.write_libsvm(qpsvm.OneClassSVM(kernel="linear").fit(X), path)
+    assert libsvm_predicts(svmutil.svm_load_model(str(path)), X)[0].tolist() == [1, 1]
+    assert qpsvm.load_model(path).predict(X).tolist() == [1, 1]
+    svmutil.svm_save_model(str(path), svmutil.svm_train([1, 1], X.tolist(), "-s 2 -t 0 -q"))
+    assert libsvm_predicts(svmutil.svm_load_model(str(path)), X)[0].tolist() == [-1, -1]
+    assert qpsvm.load_model(path).predict(X).tolist() == [-1, -1]
+
+
+def test_libsvms_format_refuses_one_against_the_rest(blobs, path):
+    with pytest.raises(ValueError, match="one against the rest"):
+        qpsvm.write_libsvm(qpsvm.LinearSVC().fit(*blobs(3)), path)

@@ -6,13 +6,21 @@ from scipy import sparse
 from sklearn import config_context, svm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    ParameterGrid,
+    ShuffleSplit,
+    cross_validate,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import qpsvm
 from qpsvm.models import tuning
+from qpsvm.models.labelled import Labelled
+from qpsvm.models.settings import Settings
 
 # At smaller C some folds have an interval of optimal intercepts, where LIBSVM may take an end.
 CS, GAMMAS = [10, 3, 1], [0.05, 0.5]
@@ -143,3 +151,77 @@ def test_routed_groups_reach_the_splitter_that_asks_for_them(inner, blobs):
         )
     for our_fit, their_fit in zip(ours["estimator"], theirs["estimator"], strict=True):
         assert_same_scores(our_fit, their_fit)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
+def test_the_search_for_a_regression_is_grid_search(sample, monkeypatch, stored, scoring):
+    monkeypatch.setattr(tuning, "WORTH_STORING", 0 if stored else np.inf)
+    X, y = sample("SVR")
+    grid = {"C": CS, "gamma": GAMMAS, "epsilon": [0.3, 0.05]}
+    ours = qpsvm.SVRCV(CS, GAMMAS, 3, scoring, epsilons=grid["epsilon"], tol=1e-9).fit(X, y)
+    theirs = GridSearchCV(svm.SVR(tol=1e-9), grid, cv=3, scoring=scoring).fit(X, y)
+    assert ours.cv_results_["params"] == theirs.cv_results_["params"]
+    assert_allclose(*(each.cv_results_["mean_test_score"] for each in (ours, theirs)), atol=1e-4)
+    assert {"C": ours.C_, "gamma": ours.gamma_, "epsilon": ours.epsilon_} == theirs.best_params_
+    assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-3)
+    assert ours.score(X, y) == pytest.approx(theirs.score(X, y), abs=1e-4)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_the_default_grid_follows_the_units_of_the_targets(sample, scale):
+    X, y = sample("SVR")
+    small, large = (qpsvm.SVRCV(gammas=[0.1], cv=2, scale=scale).fit(X, y * k) for k in (1, 1024))
+    assert_allclose(large.predict(X) / 1024, small.predict(X), atol=1e-3)
+    unit = 1 if scale else 1024
+    assert (large.C_, large.epsilon_) == pytest.approx((small.C_ * unit, small.epsilon_ * unit))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_search_for_a_regression_passes_the_estimator_checks():
+    results = check_estimator(qpsvm.SVRCV([1], ["scale"], cv=2, epsilons=[0.1]), on_fail=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(
+    ("family", "theirs", "names"),
+    [
+        ("nu_svc", svm.NuSVC, ["gamma", "nu"]),
+        ("nu_svr", svm.NuSVR, ["C", "gamma", "nu"]),
+        ("one_class", svm.OneClassSVM, ["gamma", "nu"]),
+    ],
+)
+def test_a_grid_covers_what_the_family_reads(sample, monkeypatch, stored, family, theirs, names):
+    monkeypatch.setattr(tuning, "WORTH_STORING", 0 if stored else np.inf)
+    X, y = sample(family.upper(), 2)
+    grid = {"C": [3, 1], "epsilon": [0.1, 1], "gamma": GAMMAS, "nu": [0.41, 0.63]}
+    folds = list(ShuffleSplit(2, test_size=0.3, random_state=0).split(X))
+    found = tuning.cross_validate(
+        Labelled.of(X, y, family=family),
+        Settings(family=family, tol=1e-10),
+        grid,
+        folds,
+        lambda model, rows: model.decision_function(X[rows]).mean(),
+    )
+    assert found.points == list(ParameterGrid({name: grid[name] for name in names}))
+    for point, scores in zip(found.points, found.scores, strict=True):
+        for (training, rows), score in zip(folds, scores, strict=True):
+            fitted = theirs(**point, tol=1e-9).fit(X[training], y[training])
+            f = getattr(fitted, "decision_function", fitted.predict)(X[rows])
+            assert score == pytest.approx(f.mean(), abs=1e-3)
+
+
+def test_a_nu_without_a_model_gets_no_score(blobs):
+    X, y = blobs()
+    data, every = Labelled.of(X, y, 1.0 + (y == 7)), np.arange(len(y))
+
+    def search(nus):
+        settings = Settings(family="nu_svc", kernel="linear")
+        return tuning.cross_validate(data, settings, {"nu": nus}, [(every, every)], lambda *_: 1)
+
+    found = search([0.001, 0.65, 0.9])  # too small, feasible, and past the limit of 2/3
+    assert_array_equal(found.scores.ravel(), [np.nan, 1, np.nan])
+    assert found.verified(1e-6).tolist() == [False, True, False]
+    with pytest.raises(ValueError, match=r"No point .* largest feasible nu is 0\.666666"):
+        search([0.9])
