@@ -8,6 +8,7 @@ from typer import Option
 
 from qpsvm.cli.family import Epsilon, Loss, Nu
 from qpsvm.cli.output import say
+from qpsvm.cli.scores import spread
 
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset, Label
@@ -89,8 +90,17 @@ class Setup(Loss):
         return same | self._parameters | {"class_weight": weights}
 
     def hint_at_scaling(self, data: "Dataset") -> None:
-        if not self.scale and self.kernel != "precomputed" and (ratio := _spread(data)) >= UNEVEN:
+        if self.scale or self.kernel == "precomputed":
+            return
+        if (ratio := _unevenness(data)) >= UNEVEN:
             say(f"Hint: the columns' scales differ {ratio:,.0f}-fold. {_remedy(data)}")
+        if data.y is not None and self.task == "regression":
+            deviation = spread(data.y, data.weights)
+            if deviation and not 1 / UNEVEN < deviation < UNEVEN:
+                say(
+                    f"Hint: the target's standard deviation is {deviation:.3g}, and C and epsilon "
+                    "are in its units. --scale standardises it."
+                )
 
 
 @dataclass
@@ -162,7 +172,7 @@ def _remedy(data: "Dataset") -> str:
     return "--scale standardises them."
 
 
-def _spread(data: "Dataset") -> float:
+def _unevenness(data: "Dataset") -> float:
     """The widest column's range over a narrow one's. A few all but empty columns do not count."""
     import numpy as np
 

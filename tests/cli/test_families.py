@@ -136,6 +136,12 @@ def test_a_constant_model_says_why(qpsvm, command):
     assert (status, "holds all or nearly all of the targets" in out + err) == (0, True)
 
 
+def test_a_large_target_gets_a_hint_unless_it_is_scaled(qpsvm):
+    line, hint = "train prices.csv model --family nu_svr", f"deviation is {PRICE.std():.3g}"
+    assert hint in qpsvm(line).err
+    assert hint not in qpsvm(f"{line} --scale").err
+
+
 def test_the_demo_of_a_regression_is_diabetes(qpsvm):
     status, _, err = qpsvm("compare --family epsilon_svr --backend auto")
     assert (status, "diabetes: 442 rows" in err) == (0, True)
@@ -200,6 +206,26 @@ def test_a_regression_is_tuned_as_by_grid_search(qpsvm, scoring):
     assert table["rank"].tolist() == list(expected[f"rank_test_{scoring}"])
     assert "Best: -C {:g} --epsilon {:g} --gamma 0.5".format(*search.best_params_.values()) in err
     assert load_model("model").predict(X) == pytest.approx(search.predict(X), rel=1e-5)
+
+
+def test_a_quantile_is_tuned_by_its_own_loss(qpsvm):
+    options = "--family quantile --quantile 0.8 --scale -C 2 --gamma 0.5 --tol 1e-10"
+    halves, losses = np.split(np.arange(60), 2), []
+    for training, held_out in halves, halves[::-1]:
+        pd.read_csv("prices.csv").iloc[training].to_csv("half.csv", index=False)
+        qpsvm(f"train half.csv model {options}")
+        predicted = load_model("model").predict(X[held_out])
+        losses.append(metrics.mean_pinball_loss(PRICE[held_out], predicted, alpha=0.8))
+    table, _ = tuned(qpsvm, f"prices.csv {options} --folds 2")
+    assert table["pinball"].tolist() == pytest.approx([np.mean(losses)], rel=1e-3)
+
+
+def test_a_regression_on_libsvms_kernel_layout(qpsvm):
+    Path("gram").write_text("5 0:2 1:-1 2:1\n1 0:1 1:1 2:-1\n")  # the points of LIBSVM_SVR
+    options = "--family epsilon_svr --epsilon 0.5 --kernel precomputed"
+    assert qpsvm(f"train gram model {options}").status == qpsvm("verify model gram").status == 0
+    predicted = qpsvm("predict model gram").out.split()
+    assert list(map(float, predicted)) == pytest.approx([4.5, 1.5], abs=1e-5)
 
 
 def test_tiny_errors_keep_their_digits_and_ranks(qpsvm):
