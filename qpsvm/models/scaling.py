@@ -1,4 +1,4 @@
-"""Standardising columns, in a way that a model can store."""
+"""Standardising columns or a target, in a way that a model can store."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,6 +54,12 @@ class Scaling(Checked):
         constant = scale <= np.sqrt(n) * 4 * ROUNDOFF * np.abs(mean)
         centre[list(one_hot)], constant[list(one_hot)] = 0, True
         return cls(centre, np.where(constant, 1.0, scale))
+
+    @classmethod
+    def of_target(cls, targets: Floats, weights: Floats | None) -> "Scaling":
+        unit = 2.0 ** np.frexp(np.abs(targets).max())[1]  # so that no square underflows
+        found = cls.fit(targets[:, None] / unit, weights)
+        return cls(found.mean * unit, found.scale * unit)
 
     def apply(self, X: Matrix) -> Matrix:
         moved = np.flatnonzero(self.mean)

@@ -90,7 +90,7 @@ class Trainer:
             raise ValueError("A precomputed kernel cannot be scaled. Scale the data behind it.")
         self.scaling = Scaling.fit(data.X, data.weights, self.settings.one_hot)
         if data.targets is not None:
-            self.target_scaling = Scaling.fit(data.targets[:, None], data.weights)
+            self.target_scaling = Scaling.of_target(data.targets, data.weights)
         return data.scaled(self.scaling, self.target_scaling)
 
     def path(

@@ -116,7 +116,7 @@ def _axes(whole: Trainer, grid: Mapping[str, Sequence[Any] | None]) -> dict[str,
     """The values to try, for each name that the model reads."""
     kernel, data, deviation = whole.kernel, whole.counted, 1.0
     if data.targets is not None and not whole.settings.scale:
-        deviation = float(Scaling.fit(data.targets[:, None], data.weights).scale[0])
+        deviation = float(Scaling.of_target(data.targets, data.weights).scale[0])
     units = {"C": 1.0 if whole.parameters.squared else deviation, "epsilon": deviation}
     units |= {"gamma": kernel.gamma, "nu": 1.0}
 

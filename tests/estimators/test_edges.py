@@ -101,6 +101,13 @@ def test_targets_of_any_size_give_the_same_model_in_other_units(sample, name, si
     assert_allclose(fitted.predict(X) / size, make(tol=1e-10).fit(X, y).predict(X), atol=5e-3)
 
 
+@pytest.mark.parametrize("size", [1e-200, 1e140])
+def test_scale_copes_with_targets_whose_squares_leave_the_range_of_doubles(sample, size):
+    X, y = sample("SVR")
+    predicted = qpsvm.SVR(scale=True).fit(X, y * size).predict(X)
+    assert_allclose(predicted / size, qpsvm.SVR(scale=True).fit(X, y).predict(X), atol=1e-4)
+
+
 @pytest.mark.parametrize("write", [qpsvm.save_model, qpsvm.write_libsvm])
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "precomputed"])
