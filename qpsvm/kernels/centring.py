@@ -11,6 +11,7 @@ from qpsvm.common.caching import cached_property
 from qpsvm.kernels.points import Points, compressed, points_of, sample_of, share_filled
 
 FAR = 100  # a column is far from the origin when its middle is this many times its spread
+VANISHING = 1e-11  # the share of its terms below which a solver in doubles cannot tell a sum from 0
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ class Centred:
     @cached_property
     def column_sizes(self) -> Floats:
         return dense(abs(self.X).max(axis=0)).ravel()
+
+    def cancels(self, v: Floats, total: float) -> bool:
+        """Whether v, a sum of rows with coefficients of this total size, is 0 in every column."""
+        return bool((np.abs(v) <= VANISHING * total * self.column_sizes).all())
 
     def to_centred(self, w: Floats, b: float) -> float:
         """The intercept here of the model w.x + b in the user's coordinates."""

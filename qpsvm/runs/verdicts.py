@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
@@ -55,6 +57,11 @@ def _likely_cause(problem: Problem, certificate: Certificate, claim: Status) -> 
             "positive semidefinite. At this C that matters by more than tol. Make the matrix in "
             "doubles, lower C or raise tol."
         )
+    if (
+        problem.terms.homogeneous
+        and certificate.w_norm < 1e-4 * np.abs(certificate.alpha) @ problem.gram.magnitudes
+    ):
+        return "The optimum is too near 0 for doubles. Raise nu or gamma, or scale the data."
     if certificate.rounding > certificate.gap / 100:
         return (
             "Rounding in doubles is the likely cause: C or the kernel values are too large, or the "

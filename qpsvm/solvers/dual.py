@@ -95,7 +95,8 @@ class Dual:
             size = 1.25 * np.abs(target - centre).mean()
         else:
             return 0.0, 1.0
-        return centre, 2.0 ** round(math.log2(min(max(size, 1e-150), 1e150)))  # it rounds nothing
+        # Dividing by a power of two rounds nothing.
+        return centre, 2.0 ** round(math.log2(size)) if 1e-150 < size < 1e150 else 1.0
 
     def _totals(self, values: Floats) -> Floats:
         values = values[self.problem.rows]

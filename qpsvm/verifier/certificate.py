@@ -16,7 +16,7 @@ from qpsvm.verifier.offsets import best_intercepts
 if TYPE_CHECKING:
     import pandas as pd
 
-FLAT = 1e-3  # a model is nearly constant if it varies by this share of what it has to fit
+FLAT = 0.03  # a regression is nearly constant if it varies by this share of what it has to fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,11 +138,13 @@ class Certificate(Frozen):
     @property
     def constant_because(self) -> str:
         """Why an optimal model is constant or nearly so, or nothing if it is not."""
-        family = FAMILIES[self.family]
-        flat = (
-            np.ptp(self.scores[self.terms.rows]) <= FLAT * self._unit and not family.needs_direction
-        )
-        return family.why_constant(self) if self.optimal and (flat or self.zero_optimum) else ""
+        family, f = FAMILIES[self.family], self.scores[self.terms.rows]
+        if self.terms.two_sided:
+            flat = np.ptp(f) <= FLAT * self._unit
+        else:  # only the sign predicts, and a small f may still change it
+            flat = np.ptp(f) <= FLAT**2 * self._unit and (f.min() >= 0 or f.max() <= 0)
+        constant = self.zero_optimum or (flat and not family.needs_direction)
+        return family.why_constant(self) if constant and self.optimal else ""
 
     @property
     def _unit(self) -> float:

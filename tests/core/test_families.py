@@ -215,6 +215,18 @@ def test_a_one_class_optimum_of_zero_flags_no_row_and_says_why(kernel, n):
     assert (solution.predict(X) == 1).all()
 
 
+@pytest.mark.parametrize("backend", ["auto", "newton", "smo"])
+@pytest.mark.parametrize("X", [np.ones((4, 1)), np.random.default_rng(0).random((1200, 40)) < 0.05])
+def test_a_nu_that_leaves_no_classifier_is_an_error(X, backend):
+    with pytest.raises(ValueError, match="nu is too small"):
+        solve(Problem(X, np.arange(len(X)) % 2, family="nu_svc", nu=0.1), backend=backend)
+
+
+def test_a_budget_far_beyond_the_multipliers_loses_no_digits():
+    problem = Problem([[0], [1e8]], [0, 1], C=1e6, family="nu_svr")  # the line through both
+    assert solve(problem).certificate.dual == pytest.approx(0.5e-16, rel=1e-6, abs=0)
+
+
 @pytest.mark.parametrize("family", ["epsilon_svr", "nu_svr", "quantile"])
 @pytest.mark.parametrize("value", [0, 0.3])
 def test_equal_targets_give_that_constant(family, value):

@@ -33,7 +33,7 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
         raise Skipped(f"newton takes at most {FEATURE_LIMIT:,} features. Use coordinate or auto.")
     yield from constant_answers(problem, "newton")
     state = LinearState(dual := Dual(problem, request), "newton")
-    sigma = min((dual.upper - dual.lower).min(), 100 / max(state.squares.mean(), 1e-300))
+    sigma = min((dual.upper - dual.lower).min(), 100 / (state.squares.mean() or 1))
     gap, reach, ray_size = state.measure(), math.inf, 0.0
     best, idle, refusals = math.inf, 0, 0
     while True:
@@ -49,12 +49,15 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
         moved = 0.5 * math.sqrt(np.square(state.residual - state.b - before).mean())
         reach = max(moved, reach if missed > 0.2 * len(near) else min(reach, 3) / 5)
         # Past these limits, rounding in a residual would move a multiplier across its range.
-        growing = sigma < 1e13 * np.abs(dual.c).max() and sigma * state.squares.max() < 1e32
+        growing = (
+            sigma * state.margin < 1e13 * np.abs(dual.c).max()
+            and sigma * (state.squares.max() or 1) < 1e32
+        )
         growing &= (not missed or gap < last_gap) and steps < STEP_LIMIT
         if growing:
             sigma *= min(30, max(2, 40 / max(steps, 1)))  # boldly after an easy round
         else:
-            idle = idle + 1 if gap > 0.8 * best else 0
+            idle = 0 if gap < 0.8 * best else idle + 1
         best = min(best, gap)
         if state.is_done(gap) or request.out_of_time or idle > PATIENCE:
             yield state.answer("converged" if gap <= request.tol else "stalled")

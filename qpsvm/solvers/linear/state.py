@@ -107,12 +107,12 @@ class LinearState:
         )
 
     def is_done(self, gap: float) -> bool:
-        return (
-            gap
-            <= self.goal
-            + min(0.02, self.dual.relative(2 * self.rounding * self.total, self.value))
-            * self.careful
-        )
+        if self.dual.terms.homogeneous and self.dual.problem.centred.cancels(
+            self.v, self.total / 8
+        ):
+            return True  # the optimum is 0, beside which no gap is small
+        blur = min(0.02, self.dual.relative(2 * self.rounding * self.total, self.value))
+        return gap <= self.goal + blur * self.careful
 
     def tighten(self) -> float:
         """Go on after the verifier has refused an answer."""

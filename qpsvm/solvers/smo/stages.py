@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from qpsvm.common.arrays import Floats
 from qpsvm.numerics import costs
 from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
+from qpsvm.problems.terms import Terms
 from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.dual import SMALL, cache_size, constant_answers
 from qpsvm.solvers.smo.exact_finish import solve_whole
@@ -76,6 +78,14 @@ def _descend(dual: Paired, patient: bool) -> Iterator[Answer]:
         yield from solve_whole(dual)
 
 
+def _is_held_by_C(terms: Terms, c: Floats) -> bool:
+    """Whether a larger C would change anything."""
+    at_bound = ((c == terms.lower) | (c == terms.upper)) & (c != 0)
+    return bool(
+        terms.squared or at_bound.any() or np.abs(c).sum() > 0.99 * (terms.budget or np.inf)
+    )
+
+
 def _climb(dual: Paired) -> Generator[Answer, None, Paired]:
     """Reach a large C by way of smaller ones, and return the dual at that start.
 
@@ -102,9 +112,8 @@ def _climb(dual: Paired) -> Generator[Answer, None, Paired]:
         answer = next(_descend(Paired(softer, rough, steps=steps), patient=True))
         yield replace(answer, claim=Status.inaccurate, solver_status="stalled")
         below, start, steps = softer, answer, answer.iterations or 0
-        c, terms = answer.alpha * softer.terms.signs, softer.terms
-        if not (terms.squared or (((c == terms.lower) | (c == terms.upper)) & (c != 0)).any()):
-            break  # the box no longer binds, so a larger C changes nothing
+        if not _is_held_by_C(softer.terms, answer.alpha * softer.terms.signs):
+            break
     if not rungs:
         return dual
     return Paired(problem, replace(request, start=carry_over(start, below, problem)), steps=steps)
