@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 Floats: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[np.intp]
 Matrix: TypeAlias = Floats | csr_array
+_ARRAYS = (np.ndarray, csr_array)
 
 ROUNDOFF = 2.0**-53  # the largest relative error of one operation on doubles
 TINY = 2.0**-1021  # an operation that underflows errs by less than a roundoff of this
@@ -18,7 +19,7 @@ TINY = 2.0**-1021  # an operation that underflows errs by less than a roundoff o
 
 def read_only(array: Any) -> Any:
     """A view that cannot change the array, dense or CSR. Numba also compiles once for all such."""
-    if isinstance(array, csr_array):
+    if not isinstance(array, np.ndarray):
         view = copy.copy(array)
         view.data, view.indices, view.indptr = map(
             read_only, (view.data, view.indices, view.indptr)
@@ -44,10 +45,9 @@ class Frozen:
         self.__setstate__(vars(self))
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
-        vars(self).update(
-            (name, read_only(value) if isinstance(value, np.ndarray | csr_array) else value)
-            for name, value in list(state.items())
-        )
+        own = vars(self)
+        for name, value in state.items():
+            own[name] = read_only(value) if isinstance(value, _ARRAYS) else value
 
 
 def dense(X: Matrix) -> Floats:

@@ -14,6 +14,7 @@ from scipy import sparse
 from qpsvm.common.arrays import Floats, Matrix, read_only
 
 LARGEST_VALUE = 1e150  # beyond it, squares overflow
+_REAL = (float, int, Real)  # the abstract class alone is slow to ask
 
 
 def choice(name: Any, known: Collection[str], what: str) -> str:
@@ -32,7 +33,7 @@ def refuse_unknown(options: Collection[str], function: Any) -> None:
 
 
 def positive(value: Any, name: str, *, infinite: bool = False) -> float:
-    if not isinstance(value, Real) or not float(value) > 0 or (value == math.inf and not infinite):
+    if not isinstance(value, _REAL) or not float(value) > 0 or (value == math.inf and not infinite):
         kind = "positive number" if infinite else "positive, finite number"
         raise ValueError(f"{name} must be a {kind}, not {value!r}.")
     return float(value)
@@ -40,7 +41,7 @@ def positive(value: Any, name: str, *, infinite: bool = False) -> float:
 
 def within(value: Any, name: str, opening: str, low: float, high: float, closing: str) -> float:
     """A number in an interval, whose ends are written "[" or "(", and "]" or ")"."""
-    number = float(value) if isinstance(value, Real) else math.nan
+    number = float(value) if isinstance(value, _REAL) else math.nan
     if not (
         low < number < high or (number, opening) == (low, "[") or (number, closing) == (high, "]")
     ):

@@ -61,18 +61,19 @@ class Gram(ABC):
         return out
 
     def store(self, out: Floats) -> Floats:
-        """Make one triangle and mirror it, which halves the work and is exactly symmetric."""
-        every = np.arange(self.size)
+        """Make one triangle and mirror it, which halves the work."""
+        every, small = np.arange(self.size), self.size <= TILE
 
         def store_band(band: slice) -> None:
             self.write(every[band], every[band.start :], out, every[band], band.start)
-            square = out[band, band]
-            square[:] = np.triu(square) + np.triu(square, 1).T
-            for part in tiles(self.size)[band.start // TILE + 1 :]:
-                out[part, band] = out[band, part].T
+            _mirror(out, band.start, min(band.stop, self.size))
 
         map_pages(out)
-        parallel_map(store_band, tiles(self.size))
+        if small:  # too little work to wake a thread for
+            for band in tiles(self.size, TILE // 4):
+                store_band(band)
+        else:
+            parallel_map(store_band, tiles(self.size))
         return out
 
     def fill(
@@ -130,6 +131,15 @@ def map_pages(fresh: Floats) -> None:
 
 def tiles(length: int, step: int = TILE) -> list[slice]:
     return [slice(start, start + step) for start in range(0, length, step)]
+
+
+@compiled
+def _mirror(K: Floats, top: int, bottom: int) -> None:
+    """Copy what these rows have right of the diagonal into their columns."""
+    for first in range(top, bottom, 16):  # a few rows at a time stay in the cache
+        for j in range(first + 1, len(K)):
+            for i in range(first, min(first + 16, bottom, j)):
+                K[np.uint64(j), np.uint64(i)] = K[np.uint64(i), np.uint64(j)]
 
 
 @compiled

@@ -159,7 +159,8 @@ class Problem(Frozen):
         self._set(parameters=given, weights=weights.copy())
         self._refuse_weightless(weights)
         self._set(terms=family.pose(self.y, self.weights, given))
-        self._refuse_weightless(self.terms.prices)  # they may have underflowed
+        if len(self.terms.rows) < self.n:
+            self._refuse_weightless(self.terms.prices)  # they may have underflowed
 
     def _refuse_weightless(self, weights: Floats) -> None:
         if weights.all():

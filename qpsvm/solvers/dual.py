@@ -53,7 +53,8 @@ class Dual:
         self.budget = None if terms.budget is None else terms.budget / self.scale
 
         given = request.start.alpha if request.start else None
-        c = self._totals(cold_start(terms) if given is None else given * terms.signs) / self.scale
+        c = cold_start(terms) if given is None else given * terms.signs
+        c = self._totals(c) / self.scale if c.any() else np.zeros(self.groups)
         lower, upper = (self._totals(part) / self.scale for part in terms.box)
         target = (terms.target[self.rows] - self.centre) / self.scale
         self.ridge = 0.5 / self._totals(terms.prices) if terms.squared else np.zeros(self.groups)
@@ -99,7 +100,7 @@ class Dual:
         return centre, 2.0 ** round(math.log2(size)) if 1e-150 < size < 1e150 else 1.0
 
     def _totals(self, values: Floats) -> Floats:
-        values = values[self.problem.rows]
+        values = values if len(values) == len(self.group_of) else values[self.problem.rows]
         return values if len(values) == self.groups else np.bincount(self.group_of, values)
 
     def _spent_on_nothing(self, c: Floats, room: Floats, target: Floats) -> Floats | float:

@@ -135,22 +135,23 @@ class Certificate(Frozen):
         low, high = best_intercepts(self.terms, kinks, self.b)
         return self.b + low, self.b + high
 
-    @property
+    @cached_property
     def constant_because(self) -> str:
         """Why an optimal model is constant or nearly so, or nothing if it is not."""
         family, f = FAMILIES[self.family], self.scores[self.terms.rows]
         if self.terms.two_sided:
             flat = np.ptp(f) <= FLAT * self._unit
         else:  # only the sign predicts, and a small f may still change it
-            flat = np.ptp(f) <= FLAT**2 * self._unit and (f.min() >= 0 or f.max() <= 0)
+            flat = (f.min() >= 0 or f.max() <= 0) and np.ptp(f) <= FLAT**2 * self._unit
         constant = self.zero_optimum or (flat and not family.needs_direction)
         return family.why_constant(self) if constant and self.optimal else ""
 
     @property
     def _unit(self) -> float:
         """The size of what f has to fit."""
-        homogeneous = max(-self.epsilon, abs(self.b) * bool(self.terms.total))
-        return self.terms.spread or homogeneous or 1.0
+        if self.terms.two_sided:
+            return self.terms.spread or 1.0
+        return abs(self.b) or 1.0 if self.terms.total else self.divisor
 
     @property
     def _resolution(self) -> float:

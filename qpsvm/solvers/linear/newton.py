@@ -99,9 +99,11 @@ def _minimise(state: LinearState, near: Indices, sigma: float, enough: float) ->
     signs = dual.signs[near] if dual.budget else np.zeros(len(near))
     curvature = 1 / looseness if looseness else 0.0
     z = dual.c[near] + sigmas * (state.residual[near] - state.b)
-    c, free = np.empty(len(near)), np.empty(len(near), np.intp)
-    count = clip(z, lower, upper, c, free)
-    others = state.misses() - _sums(dual.c[near], signs, dual) + [state.b * curvature, 0]
+    every = Band(rows, sigmas, float(looseness > 0), signs)
+    c, free = np.empty(len(near)), Band(rows.copy(), sigmas.copy(), every.one, signs.copy())
+    sums = clip(dual.c[near], lower, upper, every, c, free)[1:]
+    others = state.misses() - sums + [state.b * curvature, 0]  # what the other variables add
+    count, *sums = clip(z, lower, upper, every, c, free)
     settled, error = False, math.inf
     enough *= (
         abs(state.value) if dual.relative(1, state.value) < math.inf else float(np.abs(c).sum())
@@ -110,16 +112,13 @@ def _minimise(state: LinearState, near: Indices, sigma: float, enough: float) ->
         state.assign(near, c)
         if state.careful:
             state.recombine()
-        misses = others + _sums(c, signs, dual) - [state.b * curvature, 0]
+        misses = others + sums - [state.b * curvature, 0]
         descent = np.concatenate([state.v - state.w, misses])
         error, last_error = float(descent[:d] @ descent[:d] / 2 + np.abs(misses).sum()), error
         at_rounding = settled and error > last_error / 4
         if (steps and error <= enough) or at_rounding or dual.request.out_of_time:
             break
-        band = Band(
-            rows[free[:count]], sigmas[free[:count]], float(looseness > 0), signs[free[:count]]
-        )
-        step = newton_step(state.points, band, sigma, curvature, descent)
+        step = newton_step(state.points, free.part(slice(count)), sigma, curvature, descent)
         decrease = float(descent @ step)
         if not 0 < decrease < math.inf:
             break
@@ -130,11 +129,7 @@ def _minimise(state: LinearState, near: Indices, sigma: float, enough: float) ->
         length = line_search(z, shift, lower, upper, sigmas, decrease, square)
         state.w += length * step[:d]
         state.b, state.epsilon = state.b + length * step[d], state.epsilon + length * step[d + 1]
-        count, before = clip(z, lower, upper, c, free), count
+        before, (count, *sums) = count, clip(z, lower, upper, every, c, free)
         settled = count == before and length in (0, 1)
     state.assign(near, c)
     return steps
-
-
-def _sums(c: Floats, signs: Floats, dual: Dual) -> Floats:
-    return np.array([c.sum() if dual.terms.looseness else 0.0, c @ signs if dual.budget else 0.0])

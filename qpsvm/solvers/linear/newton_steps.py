@@ -98,14 +98,24 @@ def _sparse_cross_products(points: Points, band: Band) -> Floats:
     return H
 
 
-@compiled
-def clip(z: Floats, lower: Floats, upper: Floats, c: Floats, free: Indices) -> int:
-    """Set c = clip(z), list in `free` the places that it leaves free, and count them."""
-    count = 0
+@reordered
+def clip(
+    z: Floats, lower: Floats, upper: Floats, every: Band, c: Floats, free: Band
+) -> tuple[int, float, float]:
+    """Set c = clip(z), and list in `free` those that it leaves free.
+
+    Return their number, and the sums of c that go with b and with epsilon.
+    """
+    total = signed = 0.0
     for k in range(len(z)):
-        c[k], free[count] = min(max(z[k], lower[k]), upper[k]), k
-        count += (lower[k] < z[k]) & (z[k] < upper[k])
-    return count
+        c[k] = _clipped(z[k], lower[k], upper[k])
+        total, signed = total + c[k], signed + c[k] * every.signs[k]
+    count = np.uint64(0)
+    for k in range(len(z)):
+        free.rows[count], free.sigmas[count] = every.rows[k], every.sigmas[k]
+        free.signs[count] = every.signs[k]
+        count += np.uint64((lower[k] < z[k]) & (z[k] < upper[k]))
+    return np.int64(count), total * every.one, signed  # type: ignore[return-value]
 
 
 @reordered

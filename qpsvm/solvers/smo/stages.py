@@ -48,13 +48,15 @@ def _needs_every_value(problem: Problem, request: Request) -> bool:
     It does if values are costly and most rows are support vectors, which a small sample shows.
     """
     gram, n = problem.gram, problem.n
+    if n <= SMALL and not (problem.linear or gram.scattered):
+        return True  # the solver needs them all anyway
     quick = n * n * gram.nanoseconds < costs.LONGEST_KEEPING
     fits = 16 * n * n <= cache_size(request) * 2**20
     if not (gram.nanoseconds > costs.WORTH_KEEPING and quick and fits):
         return False
     if (dual := Paired(problem, request)).groups <= 0.8 * n:
         return False
-    if len(dual) <= SMALL:
+    if n <= SMALL:
         return True
     if dual.budget or dual.total:  # then at least this share of the rows are
         return bool((dual.budget or dual.total) * dual.scale > 0.7 * problem.upper.sum())
