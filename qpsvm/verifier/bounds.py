@@ -128,7 +128,9 @@ def _certify(
         distance = np.square(np.append(centred.inner(w) - v_given.values, centred.unseen(w))).sum()
     else:
         repaired = expansion(problem, feasible, extended, problem.given_gram)
-        given = repaired if unchanged else expansion(problem, c, extended, problem.given_gram)
+        given = (
+            repaired if unchanged else expansion(problem, c, extended, problem.given_gram, False)
+        )
         # Off sum(c) = 0, a kernel that is semidefinite only there gives no norm and no model.
         model = repaired if repair_model or problem.convexity != "known" else given
         v_square = repaired.square

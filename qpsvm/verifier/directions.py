@@ -40,12 +40,14 @@ def explicit(problem: Problem, w: Floats) -> Direction:
     return Direction(scores, Square(square, 2 * ROUNDOFF * square))
 
 
-def expansion(problem: Problem, c: Floats, extended: bool, gram: Gram) -> Direction:
-    """v for any kernel."""
+def expansion(
+    problem: Problem, c: Floats, extended: bool, gram: Gram, repaired: bool = True
+) -> Direction:
+    """v for any kernel. A c that was not `repaired` is a model only, and gives no dual."""
     magnitudes, (values, errors) = gram.magnitudes, kernel_sums(problem, c, extended, gram)
     parts, sizes, moved = c * values, np.abs(c), imbalance(problem.terms, c)
     square_error = (sizes * errors).sum() + 2 * ROUNDOFF * np.abs(parts).sum()
-    if moved <= 64 * ROUNDOFF * sizes.sum():  # otherwise c is a model only, and gives no dual
+    if repaired:
         movable = problem.terms.prices > 0 if problem.terms.homogeneous else c != 0
         reach = moved * magnitudes.max(where=movable, initial=0)
         largest = (np.abs(values) + errors).max(where=movable, initial=0)

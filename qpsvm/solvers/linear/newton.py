@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qpsvm.common.arrays import Floats, Indices
+from qpsvm.common.arrays import Indices
 from qpsvm.numerics.threads import serial_blas
 from qpsvm.problems.answers import Answer, Request, Skipped
 from qpsvm.problems.problem import Problem
