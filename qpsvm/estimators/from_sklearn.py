@@ -12,7 +12,7 @@ from qpsvm.common.arrays import Matrix, dense
 from qpsvm.estimators.linear import liblinear_parameters
 from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.model import Model, read_by
-from qpsvm.models.pairs import from_layout, pair_weights
+from qpsvm.models.pairs import from_layout, pair_weights, usual_precedence
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.families.family import Parameters
 
@@ -42,7 +42,7 @@ def model_in(fitted: Any) -> Model:
         del parameters["C"]  # the weights are not kept, and C alone would pose another problem
     return Model(
         classes=classes,
-        precedence=np.arange(len(classes)),
+        precedence=usual_precedence(len(classes), given.get("intercept", "free")),
         family=family,
         parameters=parameters,
         feature_names=feature_names(fitted),

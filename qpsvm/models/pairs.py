@@ -64,6 +64,15 @@ def pair_weights(alpha: Floats, owners: Indices, vectors: Matrix) -> Matrix:
     return sparse.csr_array((signed, (pairs, places)), (numbers.max() + 1, len(owners))) @ vectors
 
 
+def usual_precedence(count: int, intercept: str) -> Indices:
+    """Ascending, as in LIBSVM, where a value of exactly 0 is a vote for the later of two classes.
+
+    LIBLINEAR gives it to the negative class. Without an intercept, every empty row has that value.
+    """
+    order = np.arange(count)
+    return order[::-1] if count == 2 and intercept != "free" else order
+
+
 def winners(values: Floats, precedence: Indices) -> Indices:
     """The class with the most votes, for each column of values. LIBSVM breaks ties the same way."""
     return precedence[_votes(values, precedence)[precedence].argmax(axis=0)]

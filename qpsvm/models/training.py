@@ -15,6 +15,7 @@ from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.certificates import PairCertificate, constancy, title_of
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model, read_by
+from qpsvm.models.pairs import usual_precedence
 from qpsvm.models.parallel import Progress, map_solves, threads_for
 from qpsvm.models.parts import Part, parts_of
 from qpsvm.models.reuse import carried_over, pruned
@@ -212,7 +213,7 @@ class Trainer:
             alpha=alpha.take(support, axis=1),
             intercepts=np.array([found.b / found.divisor for found, _ in solved]),
             w=stack([w for _, w in solved]) if self.kernel.name == "linear" else None,
-            precedence=np.arange(count),
+            precedence=usual_precedence(count, self.parameters.intercept),
             family=self.family.name,
             parameters=read_by(self.family.name, vars(self.parameters) | {"C": float(C)}),
             against_rest=self.against_rest,

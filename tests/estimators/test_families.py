@@ -225,3 +225,16 @@ def test_one_against_the_rest_with_a_kernel(blobs, kernel):
     assert [(c.classes, c.optimal) for c in qpsvm.audit(model, X, y)] == [
         ((None, label), True) for label in (-2, 7, 30)
     ]
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_matrix])
+def test_an_empty_row_without_an_intercept_is_negative_as_in_liblinear(kind, tmp_path):
+    X, y = kind([[1.0, 0], [2, 0], [0, 1], [0, 3], [0, 0]]), [7, 7, 4, 4, 4]
+    theirs = svm.LinearSVC(fit_intercept=False).fit(X, y)
+    ours = qpsvm.LinearSVC(fit_intercept=False).fit(X, y)
+    assert theirs.predict(X).tolist() == ours.predict(X).tolist() == y
+    assert train(X, y, Settings(kernel="linear", intercept="none")).predict(X).tolist() == y
+    for fitted in theirs, ours:
+        for write in qpsvm.save_model, qpsvm.write_libsvm:
+            write(fitted, tmp_path / "model")
+            assert qpsvm.load_model(tmp_path / "model").predict(X).tolist() == y
