@@ -18,7 +18,10 @@ def read_labels(
     if schema.task == "regression":
         return with_gaps(_numbers(coded, rows), coded.missing), schema
     if schema.task == "classification" and options.schema is None:
-        return _learn_labels(coded, rows, schema, options)
+        y, schema = _learn_labels(coded, rows, schema, options)
+        if options.stated_task is None and not coded.declared and _may_be_measurements(y):
+            notes.append(f"if the labels are amounts and not classes, use {AS_TARGETS}")
+        return y, schema
     return _known_labels(coded, schema, notes), schema
 
 
@@ -64,6 +67,16 @@ def _refuse_measurements(coded: Coded, options: Options) -> None:
             raise ValueError(
                 f"{found}, and look like measurements{advice}, or if they are classes, {AS_CLASSES}"
             )
+
+
+def _may_be_measurements(y: np.ndarray) -> bool:
+    """Whether they are numbers with fractions, or many numbers of which some are rare."""
+    if y.dtype.kind not in "if":
+        return False
+    values, sizes = np.unique(y, return_counts=True)
+    if (values % 1).any():
+        return len(values) > 2
+    return len(values) > 10 and sizes.min() <= max(1, sizes.max() / 20)
 
 
 def _learn_labels(

@@ -236,3 +236,17 @@ def test_public_regressions(public_data):
     for name in ("energy", "cadata", "bike-hour"):
         with pytest.raises(ValueError, match="--family epsilon_svr"):
             read_data(public_data / f"{name}.xz")
+
+
+@pytest.mark.parametrize(
+    ("labels", "noted"),
+    [
+        ([*range(5, 15)] * 30 + [1, 29], True),
+        ([0.5, 1, 1.5] * 5, True),
+        ([*range(26)] * 8, False),
+        ([-0.5, 0.5] * 5, False),
+    ],
+)
+def test_labels_that_may_be_amounts_get_advice(read, labels, noted):
+    assert ("--family epsilon_svr" in read(libsvm(labels)).summary) == noted
+    assert "--family" not in read(libsvm(labels), task="classification").summary
