@@ -30,6 +30,9 @@ class Loss:
     intercept: Annotated[
         str | None, Option(metavar="KIND", help="free (the default), penalised or none.")
     ] = None
+    intercept_scaling: Annotated[
+        float | None, Option(metavar="S", help="A larger one penalises less. By default 1.")
+    ] = None
 
     @property
     def name(self) -> str:
@@ -74,6 +77,10 @@ class Loss:
             own["intercept"] = self.intercept
         given: dict[str, Any] = numbers | own
         given = {name: v for name, v in given.items() if v is not None and self.takes(name)}
+        if self.intercept_scaling is not None:
+            if Parameters(**given).intercept != "penalised":
+                raise ValueError("--intercept-scaling needs --intercept penalised.")
+            given["intercept_scaling"] = self.intercept_scaling
         checked = Parameters(**given)
         return {name: getattr(checked, name) for name in given}
 

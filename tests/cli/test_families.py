@@ -250,3 +250,14 @@ def test_an_infeasible_nu_has_no_score_and_ranks_last(qpsvm):
     table, err = tuned(qpsvm, "marked.csv --family nu_svc --nu 0.9,0.1 --gamma 0.1 --folds 3")
     assert (table["accuracy"].isna().tolist(), table["rank"].tolist()) == ([True, False], [2, 1])
     assert "Best: --gamma 0.1 --nu 0.1" in err
+
+
+def test_the_intercept_is_scaled_as_in_liblinear(qpsvm):
+    options = "--kernel linear --squared --intercept-scaling 0.1"
+    assert "needs --intercept penalised" in qpsvm(f"train sides.csv model {options}").err
+    assert qpsvm(f"train sides.csv model {options} --intercept penalised --tol 1e-10").status == 0
+    expected = svm.LinearSVC(intercept_scaling=0.1, tol=1e-12).fit(X, PRICE > 2e5)
+    assert load_model("model").decision_function(X) == pytest.approx(
+        expected.decision_function(X), abs=1e-4
+    )
+    assert qpsvm("verify model sides.csv").status == 0
