@@ -67,7 +67,7 @@ LINEAR_STAND_INS = {
 def race(X: Any, y: Any, peers: tuple[str, ...], **settings: Any) -> Row:
     """Everyone's entry. Where LIBLINEAR solves another problem, it has a speed-up of its own."""
     ours, solution = solvers.ours(X, y, **settings)
-    entries = {peer: solvers.theirs(peer, X, solution) for peer in solvers.installed(*peers)}
+    entries = {peer: solvers.theirs(peer, solution) for peer in solvers.installed(*peers)}
     apart = "LIBLINEAR" if solution.problem.terms.free_intercept else None
     exact = [entry for peer, entry in entries.items() if peer != apart]
     cost = {"C": settings["C"]} if "C" in settings else {}

@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from numba.core import event
@@ -16,14 +17,19 @@ SETTLE = 0.25  # seconds; idle BLAS, OpenMP and TBB threads spin for up to 0.2
 
 def timed(call: Callable[[], Result], number: int = 1) -> tuple[float, Result]:
     """The seconds that a call takes, and its result. A run is the mean of `number` calls."""
+    return best(partial(once, call, number), SHORT / number)
+
+
+def best(run: Callable[[], tuple[float, Result]], short: float = SHORT) -> tuple[float, Result]:
+    """The least seconds that a run reports, and its result."""
     gc.collect()
     time.sleep(SETTLE)
     with event.install_recorder("numba:compiler_lock") as compiling:
-        seconds, result = once(call, number)
+        seconds, result = run()
     if compiling.buffer:  # it compiled or loaded code, so that run was the warm-up
-        seconds, result = once(call, number)
-    if seconds * number < SHORT:
-        seconds = min(seconds, *(once(call, number)[0] for _ in range(REPEATS - 1)))
+        seconds, result = run()
+    if seconds < short:
+        seconds = min(seconds, *(run()[0] for _ in range(REPEATS - 1)))
     return seconds, result
 
 

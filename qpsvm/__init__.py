@@ -25,7 +25,7 @@ _MODULE_OF = {
     "Solution": "runs.solution",
     "solve": "runs.solving",
     "compare": "runs.compare",
-    "verdict": "runs.compare",
+    "verdict": "runs.ranking",
     "format_comparison": "reports.tables",
     "trace": "runs.trace",
     "list_backends": "backends.registry",
@@ -109,10 +109,10 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from qpsvm.reports.tuning_plots import plot_grid as plot_grid
     from qpsvm.reports.tuning_plots import plot_path as plot_path
     from qpsvm.runs.compare import compare as compare
-    from qpsvm.runs.compare import verdict as verdict
     from qpsvm.runs.path import solve_path as solve_path
     from qpsvm.runs.proving import Proof as Proof
     from qpsvm.runs.proving import prove as prove
+    from qpsvm.runs.ranking import verdict as verdict
     from qpsvm.runs.solution import Solution as Solution
     from qpsvm.runs.solving import solve as solve
     from qpsvm.runs.trace import trace as trace

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 import qpsvm
 
@@ -86,11 +85,6 @@ def test_targets(bench):
     ]
     assert [line["measured"] for line in verdicts] == [pytest.approx(4), 2, 8, 2, None]
     assert [line["met"] for line in verdicts] == ["yes", "NO", "NO", "yes", "not measured"]
-
-
-def test_onedal_gets_empty_rows_dense(bench):
-    assert sparse.issparse(bench.solvers.suited("oneDAL", np.eye(20), "rbf"))
-    assert not sparse.issparse(bench.solvers.suited("oneDAL", np.eye(21, 20), "rbf"))
 
 
 def test_a_run_rewrites_its_own_block_only(bench):

@@ -22,6 +22,11 @@ from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 
 NativeSettings = Mapping[str, Any]  # a library's settings, under its own names
+LOW_RANK = "low rank"
+UNTIGHTENED = (
+    "qpsvm does not know this solver's tolerances, so it could not tighten them. "
+    "Set them in options."
+)
 
 
 class Adapter(ABC):
@@ -32,6 +37,7 @@ class Adapter(ABC):
     paused = False  # set by `run` when it is to be called again with the same settings
     limit: Status | None = None  # set by `run` when it has used all its iterations or its time
     prints = False  # whether the library may write to `sys.stdout` though told to be quiet
+    structure = ""  # as in `Answer`
 
     def __init__(self, problem: Problem, request: Request) -> None:
         self.request, self.iterations, terms = request, 0, problem.terms
@@ -70,17 +76,27 @@ class Adapter(ABC):
     @classmethod
     def solve(cls, problem: Problem, request: Request, **variant: Any) -> Iterator[Answer]:
         began = clock()
-        with serial_blas:
+        with _blas(request):
             adapter = cls(problem, request, **variant)
-        built = clock() - began
+        facts: dict[str, Any] = {
+            "build_seconds": clock() - began,
+            "structure": adapter.structure_used(),
+        }
+        if not request.factory_defaults and adapter.settings_for(1e-3) == adapter.settings_for(
+            1e-6
+        ):
+            facts["note"] = UNTIGHTENED
         for answer in adapter._answers():
-            yield replace(answer, iterations=adapter.iterations, build_seconds=built)
+            yield replace(answer, iterations=adapter.iterations, **facts)
+
+    def structure_used(self) -> str:
+        return self.structure
 
     def _answers(self) -> Iterator[Answer]:
         for settings in self._rounds():
             while True:
                 answer = passing_on_interrupts(partial(self._run, settings))
-                success = answer.claim in (Status.optimal, Status.infeasible)
+                success = answer.claim in (Status.optimal, Status.infeasible, None)
                 if success or not self.limit:
                     yield answer
                 if self.limit:  # whatever the library calls the point at which it had to stop
@@ -92,7 +108,7 @@ class Adapter(ABC):
                 return  # it stalled, and a stricter tolerance is no cure
 
     def _run(self, settings: NativeSettings) -> Answer:
-        with self._off_stdout(), serial_blas:
+        with self._off_stdout(), _blas(self.request):
             answer = self.run(settings)
         return replace(answer, settings={**answer.settings, **settings})
 
@@ -116,6 +132,11 @@ class Adapter(ABC):
         return stdout_diverted(to_stderr=logs) if logs or self.prints else nullcontext()
 
 
+def _blas(request: Request) -> AbstractContextManager[None]:
+    """One thread, as idle ones spin, unless the caller has said how many the solver gets."""
+    return nullcontext() if request.threads else serial_blas
+
+
 def _python_value(value: Any) -> Any:
     """Most libraries refuse a NumPy scalar, such as a grid of settings yields."""
     return value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
@@ -132,6 +153,10 @@ class QPAdapter(Adapter):
         check_size(problem, request.memory_limit, self.copies, dense_dual)
         self.plain = plain
         self.qp: QP = module_of(request.formulation).matrices(problem)
+        self._variables = len(self.qp.q)
+
+    def structure_used(self) -> str:
+        return LOW_RANK if len(self.qp.q) > self._variables else self.structure  # if `lifted`
 
     def upper_triangle(self) -> sparse.csc_matrix:
         """P, as the libraries that read half of it take it."""

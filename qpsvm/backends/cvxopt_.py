@@ -31,7 +31,7 @@ class Cvxopt(QPAdapter):
             self.factorise = partial(misc.kkt_chol2(G, cones, A), H=P)
         else:
             P, G, A = (_operator(M) for M in (qp.hessian, qp.G, qp.A))
-            self.factorise = partial(_structured, factoriser(qp))
+            self.factorise, self.structure = partial(_structured, factoriser(qp)), "KKT solver"
         self.arguments = dict(P=P, q=_column(qp.q), G=G, h=_column(qp.h), A=A, b=_column(qp.b))  # noqa: C408
         self.iterate = None if request.start is None else self._inside(qp.locate(request.start))
         self.factorisations = 0

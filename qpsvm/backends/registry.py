@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qpsvm.common import inputs
 from qpsvm.formulations.names import FORMULATIONS, check_applies
@@ -20,6 +21,17 @@ DUAL = ("kernel_dual",)
 QPS = ("hard_margin", "soft_margin", "kernel_dual")
 C_SVC = ("c_svc",)
 LIBSVM_FAMILIES = (*C_SVC, "nu_svc", "one_class", "epsilon_svr", "nu_svr")
+WRAPPERS = {"cvxpy": FORMULATIONS, "qpsolvers": QPS}  # which lend their solvers as WRAPPER:NAME
+
+
+class Pace(IntEnum):
+    """How soon a backend usually answers. `compare` runs the soonest first."""
+
+    built_in = auto()
+    svm_library = auto()
+    quick_qp = auto()
+    qp = auto()
+    slow_or_unknown = auto()
 
 
 @dataclass(frozen=True)
@@ -31,10 +43,20 @@ class Backend:
     formulations: tuple[str, ...] = DUAL
     package: str | None = "qpsvm"  # the distribution whose version is reported
     linear_only: bool = False
-    families: tuple[str, ...] | None = None  # if given, only these, and only in their plain form
+    families: tuple[str, ...] | None = None  # if given, only these, and only in the forms below
+    intercepts: tuple[str, ...] = ("free",)
+    squared_too: bool = False
+    solves: str | None = None  # the formulation that it really solves, whichever it is asked for
+    pace: Pace = Pace.slow_or_unknown
+    optional: bool = False  # whether its package must be installed apart
+    registered: bool = False  # whether it is a user's own
     by_default: bool = True  # whether `compare` runs it without being told to
     gives_iterates: bool = True  # whether it honours `Request.every_iterate`
     keeps_gram: bool = False  # whether its module has a function `prepared`
+
+    @property
+    def install(self) -> str:
+        return f"pip install {self.package}" if self.optional else ""
 
     def prepared(self, problem: Problem, request: Request) -> Problem:
         """The problem to solve and verify, perhaps with its Gram matrix made in advance."""
@@ -51,7 +73,7 @@ class Backend:
         except ImportError as error:
             if self.package == "qpsvm":
                 raise
-            return partial(_missing, f"{error}. Install {self.package} to use {self.name}.")
+            return _missing(error, self.name, self.package)
 
     def objection(self, problem: Problem, formulation: str) -> str | None:
         """Why it does not take this problem in this formulation, if it does not."""
@@ -63,37 +85,76 @@ class Backend:
             return None
         if problem.family not in self.families:
             return f"{self.name} solves {', '.join(self.families)}, not {problem.family}."
-        if problem.terms.squared:
+        if problem.terms.squared and not self.squared_too:
             return f"{self.name} has no squared loss."
-        if not problem.terms.free_intercept:
-            return f"{self.name} needs a free intercept."
+        if problem.parameters.intercept not in self.intercepts:
+            if "free" in self.intercepts:
+                return f"{self.name} needs a free intercept."
+            return f"{self.name} has no free intercept. Make it {' or '.join(self.intercepts)}."
         return None
 
 
-def _missing(reason: str, *_: object) -> Iterator[Answer]:
-    raise Skipped(reason)
+def _missing(error: ImportError, name: str, package: str | None) -> Solver:
+    def skip(*_: object) -> Iterator[Answer]:
+        raise Skipped(f"{error}. To use {name}, run: pip install {package}")
+
+    return skip
 
 
 _OURS, _THEIRS = "qpsvm.solvers.", "qpsvm.backends."
+_ours = partial(Backend, pace=Pace.built_in)
 _on_request = partial(Backend, by_default=False)
+_direct = partial(Backend, pace=Pace.qp)
+_reference = partial(Backend, pace=Pace.svm_library, gives_iterates=False)
+_EXTRA: dict[str, Any] = {"optional": True, "by_default": False}
 _BUILT_IN = (
-    _on_request("auto", _OURS + "auto:solve", FORMULATIONS, keeps_gram=True),
-    Backend("smo", _OURS + "smo.stages:solve", keeps_gram=True),
-    Backend("newton", _OURS + "linear.newton:solve", linear_only=True),
-    Backend("coordinate", _OURS + "linear.coordinate:solve", linear_only=True),
+    _ours(
+        "auto",
+        _OURS + "auto:solve",
+        FORMULATIONS,
+        solves="kernel_dual",
+        by_default=False,
+        keeps_gram=True,
+    ),
+    _ours("newton", _OURS + "linear.newton:solve", linear_only=True),
+    _ours("coordinate", _OURS + "linear.coordinate:solve", linear_only=True),
+    _ours("smo", _OURS + "smo.stages:solve", keeps_gram=True),
     _on_request("smo-simple", _OURS + "textbook:solve_simple", families=C_SVC),
     _on_request("smo-platt", _OURS + "textbook:solve_platt", families=C_SVC),
-    Backend("cvxopt", _THEIRS + "cvxopt_:solve", QPS, "cvxopt"),
-    Backend("osqp", _THEIRS + "osqp_:solve", QPS, "osqp"),
-    Backend("clarabel", _THEIRS + "clarabel_:solve", QPS, "clarabel", gives_iterates=False),
+    Backend("cvxopt", _THEIRS + "cvxopt_:solve", QPS, "cvxopt", pace=Pace.quick_qp),
+    _direct("osqp", _THEIRS + "osqp_:solve", QPS, "osqp"),
+    _direct("clarabel", _THEIRS + "clarabel_:solve", QPS, "clarabel", gives_iterates=False),
     Backend("cvxpy", _THEIRS + "cvxpy_:solve", FORMULATIONS, "cvxpy", gives_iterates=False),
-    Backend(
-        "sklearn",
-        _THEIRS + "sklearn_:solve",
+    _reference(
+        "sklearn", _THEIRS + "sklearn_:solve", DUAL, "scikit-learn", families=LIBSVM_FAMILIES
+    ),
+    _reference(
+        "liblinear",
+        _THEIRS + "liblinear_:solve",
         DUAL,
         "scikit-learn",
-        families=LIBSVM_FAMILIES,
+        linear_only=True,
+        families=("c_svc", "epsilon_svr"),
+        intercepts=("penalised", "none"),
+        squared_too=True,
+        by_default=False,
+    ),
+    _reference(
+        "onedal",
+        _THEIRS + "onedal_:solve",
+        DUAL,
+        "scikit-learn-intelex",
+        families=("c_svc", "nu_svc", "epsilon_svr", "nu_svr"),
+        **_EXTRA,
+    ),
+    Backend(
+        "piqp",
+        _THEIRS + "piqp_:solve",
+        QPS,
+        "piqp",
+        pace=Pace.quick_qp,
         gives_iterates=False,
+        **_EXTRA,
     ),
     _on_request("cvxopt-plain", _THEIRS + "cvxopt_:solve_plain", QPS, "cvxopt"),
     _on_request("osqp-plain", _THEIRS + "osqp_:solve_plain", QPS, "osqp"),
@@ -102,6 +163,7 @@ _BUILT_IN = (
     ),
 )
 _backends = {backend.name: backend for backend in _BUILT_IN}
+_REPLACEABLE = ("liblinear", "onedal", "piqp")  # names that a user's own adapter may well have
 
 
 def register_backend(
@@ -119,9 +181,10 @@ def register_backend(
     `package` names the distribution whose version `list_backends` shows. Unless it is `general`,
     the solver is given only C-SVC, with the plain hinge and a free intercept.
     """
-    if not isinstance(name, str) or not name or name.startswith("cvxpy:"):
-        raise ValueError(f"A backend's name is text that does not start 'cvxpy:', not {name!r}.")
-    if any(name == backend.name for backend in _BUILT_IN):
+    if not isinstance(name, str) or not name or _wrapper_of(name):
+        starts = " or ".join(f"'{wrapper}:'" for wrapper in WRAPPERS)
+        raise ValueError(f"A backend's name is text that does not start {starts}, not {name!r}.")
+    if any(name == backend.name and name not in _REPLACEABLE for backend in _BUILT_IN):
         raise ValueError(f"{name} is a built-in backend. Choose another name.")
     if not callable(solver):
         raise ValueError(f"solver must be a function of a problem and a request, not {solver!r}.")
@@ -130,19 +193,25 @@ def register_backend(
     )
     families = None if general else C_SVC
     _backends[name] = Backend(
-        name, solver, accepted, package, families=families, gives_iterates=gives_iterates
+        name,
+        solver,
+        accepted,
+        package,
+        families=families,
+        gives_iterates=gives_iterates,
+        registered=True,
     )
 
 
 def list_backends() -> "pd.DataFrame":
-    """Each backend's name, version and formulations, and whether it is installed."""
+    """Each backend's name, version and formulations, whether it is installed, and how to."""
     import pandas as pd
 
     rows = []
     for backend in _backends.values():
-        version = _version(backend.package)
-        rows.append((backend.name, version, ", ".join(backend.formulations), version is not None))
-    return pd.DataFrame(rows, columns=["name", "version", "formulations", "installed"])
+        version, accepted = _version(backend.package), ", ".join(backend.formulations)
+        rows.append((backend.name, version, accepted, version is not None, backend.install))
+    return pd.DataFrame(rows, columns=["name", "version", "formulations", "installed", "install"])
 
 
 def _version(package: str | None) -> str | None:
@@ -159,12 +228,20 @@ def default_backends() -> list[Backend]:
 
 
 def find_backend(name: str) -> Backend:
-    if isinstance(name, str) and name.startswith("cvxpy:"):
-        from qpsvm.backends.cvxpy_ import solver_named
+    if not (isinstance(name, str) and (wrapper := _wrapper_of(name))):
+        return _backends[inputs.choice(name, _backends, "backend")]
+    wrapped = name.removeprefix(f"{wrapper}:")
+    try:
+        solver_named = import_module(f"{_THEIRS}{wrapper}_").solver_named
+    except ImportError as error:
+        solver = _missing(error, name, wrapper)
+    else:
+        solver = solver_named(wrapped.upper() if wrapper == "cvxpy" else wrapped.lower())
+    return Backend(name, solver, WRAPPERS[wrapper], wrapper, gives_iterates=False)
 
-        solver = solver_named(name.removeprefix("cvxpy:").upper())
-        return Backend(name, solver, FORMULATIONS, "cvxpy", gives_iterates=False)
-    return _backends[inputs.choice(name, _backends, "backend")]
+
+def _wrapper_of(name: str) -> str | None:
+    return next((wrapper for wrapper in WRAPPERS if name.startswith(f"{wrapper}:")), None)
 
 
 def check_pairing(problem: Problem, formulation: str, backend: Backend) -> None:

@@ -3,9 +3,15 @@
 from qpsvm.cli import output
 from qpsvm.cli.output import Format, conclude, show
 
+WRAPPED = (
+    "cvxpy:NAME, as in cvxpy:SCS, is any solver that cvxpy has.",
+    "qpsolvers:NAME, as in qpsolvers:proxqp, is any that qpsolvers has: "
+    "pip install 'qpsolvers[NAME]'",
+)
+
 
 def backends(format: Format = "table") -> int:
-    """List the backends, their versions and their formulations.
+    """List the backends, their versions and formulations, and how to install the optional ones.
 
     \b
     Example:
@@ -15,5 +21,6 @@ def backends(format: Format = "table") -> int:
     from qpsvm.reports.tables import format_table
 
     show(format_table(list_backends(), format))
-    conclude("cvxpy:NAME, as in cvxpy:SCS, is any solver that cvxpy has.", format)
+    for line in WRAPPED:
+        conclude(line, format)
     return output.VERIFIED

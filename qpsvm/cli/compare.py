@@ -4,10 +4,10 @@ import json
 import shlex
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,6 +29,11 @@ if TYPE_CHECKING:
     from qpsvm.runs.solution import Solution
 
 _THREAD = "compare"
+
+
+@dataclass
+class RowLimits(Limits):
+    threads: Annotated[int, Option(metavar="N", min=1, help="For every row, BLAS included.")] = 1
 
 
 def compare(
@@ -56,7 +61,11 @@ def compare(
         bool, Option("--factory-defaults", help="Run each solver once, at its own tolerances.")
     ] = False,
     time_limit: Annotated[float, Option(metavar="SECONDS", help="For each row, or inf.")] = 60,
-    limits: Limits,
+    repeats: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Runs of each row. By default, quick rows get 3 or 5."),
+    ] = None,
+    limits: RowLimits,
     format: Format = "table",
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Also write a page with plots.")
@@ -66,7 +75,7 @@ def compare(
     """Solve one SVM with several backends, and verify every answer.
 
     Without DATA, it runs on scikit-learn's breast-cancer data, or for a regression its diabetes
-    data, standardised. Ctrl-C prints the rows that are finished.
+    data, standardised. Rows appear as they finish, and Ctrl-C keeps those that have.
 
     \b
     Examples:
@@ -78,7 +87,7 @@ def compare(
     """
     from qpsvm.data.labels import two_classes
     from qpsvm.numerics.threads import limit_threads
-    from qpsvm.runs.compare import pairings, solutions
+    from qpsvm.runs.compare import in_order, pairings, quickest_first, solutions
 
     chosen, options = point.arguments(setup), _solver_options(option or [])
     check_solvers(formulation or [], backend or [], time_limit)
@@ -89,25 +98,29 @@ def compare(
     whole = reading.for_training(file, setup) if file else _demo(reading, setup.task)
     data = two_classes(whole, positive, negative) if setup.task == "classification" else whole
     problem, target = _posed(data, setup, chosen)
-    titles = [f"{by} on {form}" for form, by in pairings(problem, formulation, backend)]
+    pairs = pairings(problem, formulation, backend)
     say(whole.summary if data is whole else f"{whole.summary}; {_sides(data)}")
     setup.hint_at_scaling(data)
 
     settings: dict[str, Any] = {"time_limit": time_limit, "memory_limit": limits.memory_limit}
     settings |= {"options": options, "factory_defaults": factory_defaults}
-    rows = solutions(problem, formulation, backend, limits.tol, **settings)
+    settings |= {"threads": limits.threads} | ({"repeats": repeats} if repeats else {})
+    rows = solutions(problem, formulation, backend, limits.tol, **{"repeats": None} | settings)
     finished: list[Solution] = []
+    show_row = _row_printer([name for _, name in pairs], format)
     with limit_threads(limits.threads):
         try:
-            with progress("comparing") as update:
-                for title in titles:
-                    update(len(finished), len(titles), title)
+            for form, by in quickest_first(pairs):
+                with progress("comparing") as update:  # gone again before the row is printed
+                    update(len(finished), len(pairs), f"{by} on {form}")
                     finished.append(_for_the_shell(_next_in_thread(rows), data))
+                show_row(finished[-1])
         except KeyboardInterrupt:
-            say(f"Interrupted after {len(finished)} of {len(titles)} rows.")
-            _show_rows(finished, format)
+            say(f"Interrupted after {len(finished)} of {len(pairs)} rows.")
+            _sum_up(in_order(finished, pairs), format)
             return output.INTERRUPTED
-        verified = _show_rows(finished, format)
+        finished = in_order(finished, pairs)
+        verified = _sum_up(finished, format)
         _describe_model(finished, data, target)
         if report:
             _write_report(report, finished, data, settings | {"standardised": setup.scale})
@@ -203,13 +216,40 @@ def _for_the_shell(solution: "Solution", data: "Dataset") -> "Solution":
     return replace(solution, message=message)
 
 
-def _show_rows(finished: "list[Solution]", format: str) -> bool:
-    """Print the table and the verdict, and return whether that is good."""
-    from qpsvm.reports.tables import format_comparison, reasons
-    from qpsvm.runs.compare import table_of, verdict
+def _row_printer(backends: list[str], format: str) -> "Callable[[Solution], None]":
+    """What prints each row at once, in the formats that can be read a line at a time."""
+    from qpsvm.reports.tables import format_table
+    from qpsvm.reports.terminal import Lines
+    from qpsvm.runs.compare import row_of, table_of
+
+    lines, started = Lines(backends), False
+
+    def show_row(solution: "Solution") -> None:
+        nonlocal started
+        if format == "csv":
+            header, row = format_table(table_of([solution]), "csv").split("\n", 1)
+        elif format == "table":
+            header, row = lines.header(), lines.of(row_of(solution))
+        else:
+            return
+        show(row if started else f"{header}\n{row}")
+        started = True
+
+    return show_row
+
+
+def _sum_up(finished: "list[Solution]", format: str) -> bool:
+    """Print what is left of the table, and the verdict. Return whether that is good."""
+    from qpsvm.reports.tables import format_comparison
+    from qpsvm.reports.terminal import footer, reasons
+    from qpsvm.runs.compare import table_of
+    from qpsvm.runs.ranking import verdict
 
     table = table_of(finished)
-    show(format_comparison(table, format))
+    if not finished or format not in ("table", "csv"):
+        show(format_comparison(table, format))
+    elif format == "table":
+        show(footer(table))
     if not finished:
         return False
     if format in ("markdown", "latex"):  # which have no column for them

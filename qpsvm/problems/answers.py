@@ -38,18 +38,21 @@ class Skipped(Exception):
 class Answer:
     """A solver's numbers in the user's coordinates, with one multiplier per input row.
 
-    `claim` is what the solver believes, and `solver_status` is its own word for that. With the
-    claim `infeasible`, alpha holds its ray. `b` may be None, to let the verifier choose the best.
+    `claim` is what the solver said of them, if anything, and `solver_status` is its own word for
+    that. With the claim `infeasible`, alpha holds its ray. `b` may be None, to let the verifier
+    choose the best.
     """
 
     alpha: Floats | None
     b: float | None = None
     w: Floats | None = None
     iterations: int | None = None
-    claim: Status = Status.optimal
-    solver_status: str = "converged"
+    claim: Status | None = None
+    solver_status: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)
     build_seconds: float = 0.0  # of the time taken so far, what went into posing the problem
+    structure: str = ""  # the knowledge of the problem's structure that qpsvm lent the solver
+    note: str = ""  # what a reader of its row must know, whatever the verdict
 
 
 @dataclass
@@ -64,6 +67,7 @@ class Request:
     factory_defaults: bool = False
     memory_limit: float = 2.0**31  # bytes of matrices that a QP backend may build
     every_iterate: bool = False
+    threads: int | None = None  # if given, BLAS and OpenMP are already held to this many
 
     @property
     def seconds_left(self) -> float:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from qpsvm.common import inputs
 from qpsvm.data.dataset import Dataset
-from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.reports.environment import machine, versions
@@ -18,7 +17,8 @@ from qpsvm.reports.marks import has_model
 from qpsvm.reports.model_plots import can_be_drawn, plot_boundary, plot_kkt
 from qpsvm.reports.pages import picture, write_page
 from qpsvm.reports.solver_plots import dots_height, plot_gaps, plot_times, plot_trace
-from qpsvm.runs.compare import RESIDUALS, compare, solutions, table_of, verdict
+from qpsvm.runs.compare import RESIDUALS, compare, in_order, pairings, solutions, table_of
+from qpsvm.runs.ranking import verdict
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.trace import trace
 
@@ -49,8 +49,10 @@ def write_report(
         raise ValueError(f"The report needs a file's name in a folder that exists, not {path}.")
     if isinstance(comparison, Problem):
         inputs.refuse_unknown(options, compare)
-        options = {"tol": 1e-6, "time_limit": 60} | options
-        comparison = solutions(comparison, **options)
+        options = {"tol": 1e-6, "time_limit": 60, "threads": 1} | options
+        pairs = pairings(comparison, options.get("formulations"), options.get("backends"))
+        given: dict[str, Any] = {"repeats": None} | options
+        comparison = in_order(solutions(comparison, **given), pairs)
     elif options:
         raise ValueError(f"The solutions are finished, so {', '.join(options)} cannot apply.")
     finished = _of_one_problem(comparison)
@@ -59,7 +61,6 @@ def write_report(
         raise ValueError(f"data has shape {data.X.shape}, but the problem has {problem.X.shape}.")
     tol = next((each.certificate.tol for each in finished if each.certificate), None)
     models = sorted(filter(has_model, finished), key=_gap)
-    environment = {"machine": machine(), "threads": thread_count()}
     write_page(
         path,
         "reports/comparison.html.jinja",
@@ -74,7 +75,7 @@ def write_report(
         | ({"tol": tol} if tol else {})
         | options
         | {**(settings or {})},
-        environment=environment | versions(table["backend"]),
+        environment={"machine": machine()} | versions(table["backend"]),
     )
     return table
 
@@ -98,7 +99,10 @@ def _figures(
 ) -> Iterator[tuple[str, str]]:
     """Each picture with its caption. `models` go from the least gap to the greatest."""
     height = dots_height(table)
-    yield picture(partial(plot_times, table), height), "Time to build and solve, without checking."
+    caption = (
+        "Time to build and solve, without checking. * uses qpsvm's knowledge of the structure."
+    )
+    yield picture(partial(plot_times, table), height), caption
     if not models or tol is None:
         return
     yield picture(partial(plot_gaps, table, tol=tol), height), "The gap that the verifier found."
@@ -110,7 +114,8 @@ def _figures(
         yield picture(boundary), f"The model of {_title(best)}."
     answered = table[table["primal"].notna()].groupby("formulation", sort=False)["backend"]
     formulation = answered.size().idxmax()
-    points = trace(best.problem, formulation, answered.get_group(formulation), tol, TRACE_LIMIT)
+    backends = answered.get_group(formulation)
+    points = trace(best.problem, formulation, backends, tol, TRACE_LIMIT, threads=best.threads)
     caption = (
         f"Fresh runs on {formulation}, of at most {TRACE_LIMIT:g} s each and with no options. "
         "Hollow markers are separate solves."

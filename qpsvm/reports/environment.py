@@ -13,10 +13,16 @@ from pathlib import Path
 import psutil
 
 from qpsvm import __version__
-from qpsvm.backends.registry import find_backend
+from qpsvm.backends.registry import WRAPPERS, find_backend
 
 ALWAYS = ("qpsvm", "python", "numpy", "scipy", "numba")
-UNDER_CVXPY = {"": ("clarabel", "osqp", "scs"), "highs": ("highspy",), "gurobi": ("gurobipy",)}
+# The packages behind cvxpy:NAME and qpsolvers:NAME, where they are not called NAME.
+WRAPPED = {
+    "": ("clarabel", "osqp", "scs"),
+    "highs": ("highspy",),
+    "gurobi": ("gurobipy",),
+    "proxqp": ("proxsuite",),
+}
 
 
 def versions(backends: Iterable[str]) -> dict[str, str]:
@@ -25,8 +31,8 @@ def versions(backends: Iterable[str]) -> dict[str, str]:
     for name in backends:
         packages.append(find_backend(name).package or "qpsvm")
         library, _, solver = name.lower().partition(":")
-        if library == "cvxpy":
-            packages += UNDER_CVXPY.get(solver, [solver])
+        if library in WRAPPERS:
+            packages += WRAPPED.get(solver, [solver])
     return {package: version for package in packages if (version := installed(package))}
 
 

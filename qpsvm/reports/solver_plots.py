@@ -1,6 +1,7 @@
 """Pictures of solvers side by side on one problem."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,14 +37,15 @@ def plot_trace(
     require_columns(trace, [*SOLVER, x, "relative_gap", "method"], "qpsvm.trace")
     ax = axes(ax)
     drawable = trace[(trace[x] > 0) & np.isfinite(trace["relative_gap"].astype(float))]
-    solvers, lines = [], []
+    solvers, lines, structures = [], [], []
     for solver, points in drawable.groupby(SOLVER, sort=False):
         style: Style = line_style(*solver) | {"markevery": _spread(points[x].to_numpy(float))}
         if (points["method"] == "re-solves").all():
             style["mfc"] = "white"
         lines += ax.plot(points[x], points["relative_gap"].clip(lower=LEAST_GAP), lw=1.4, **style)
         solvers.append(solver)
-    labels = solver_labels(solvers)
+        structures.append(points.iloc[-1].get("structure"))
+    labels = _starred(solver_labels(solvers), structures)
     if tol is not None:
         lines.append(ax.axhline(tol, color=GREY, lw=0.8, ls="--", zorder=1))
         labels.append("tol")
@@ -52,6 +54,14 @@ def plot_trace(
     ax.set(xlabel=x, ylabel="verified relative gap")
     legend_beside(ax, lines, labels)
     return ax
+
+
+def _starred(labels: list[str], structures: list[Any]) -> list[str]:
+    """Mark the solvers to which qpsvm lent its knowledge of the structure."""
+    return [
+        f"{label} *" if isinstance(used, str) and used else label
+        for label, used in zip(labels, structures, strict=True)
+    ]
 
 
 def _spread(x: np.ndarray) -> list[int]:
@@ -94,7 +104,8 @@ def _dots(table: pd.DataFrame, column: str, label: str, ax: Axes | None) -> Axes
             edge = ax.get_yaxis_transform()
             ax.text(1.01, place, status.value, transform=edge, va="center", size="small")
     solvers = list(table[SOLVER].itertuples(index=False, name=None))
-    ax.set_yticks(range(len(table)), solver_labels(solvers))
+    structures = [row.get("structure") for row in table.to_dict("records")]
+    ax.set_yticks(range(len(table)), _starred(solver_labels(solvers), structures))
     ax.set(xlabel=label, ylim=(len(table) - 0.4, -0.6))
     ax.grid(axis="y", color="0.92")
     log_axis(ax, "x")

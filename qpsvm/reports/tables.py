@@ -4,25 +4,19 @@ import io
 import json
 import math
 import re
-import textwrap
 from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.common import inputs
+from qpsvm.reports import terminal
+from qpsvm.reports.terminal import WIDTH, one_line
 
 if TYPE_CHECKING:
     import pandas as pd
     from rich.table import Table
 
-WIDTH = 100
-_KKT = {
-    "stat": "stationarity",
-    "pfeas": "primal_feasibility",
-    "dfeas": "dual_feasibility",
-    "compl": "complementarity",
-}
-_LEGEND = "gap is relative. KKT: stationarity, primal and dual feasibility, complementarity."
+_TIMING = ("seconds", "spread", "cpu_seconds", "threads", "structure")
 _LATEX = {
     **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
     **{symbol: f"{{{symbol}}}" for symbol in "[]*"},  # which would be read as arguments of \\
@@ -43,63 +37,19 @@ def format_table(table: "pd.DataFrame", format: str = "table") -> str:
 def format_comparison(table: "pd.DataFrame", format: str = "table") -> str:
     """A table from `compare`. CSV and JSON have every column, and the others the main ones."""
     if format in ("markdown", "latex"):
-        return format_table(table.loc[:, :"seconds"].drop(columns="gap"), format)
+        main = [*table.loc[:, :"iterations"].columns.drop("gap"), *_TIMING]
+        return format_table(table[main], format)
     if format != "table":
         return format_table(table, format)
-    grid = _grid()
-    longest = max([len("kernel_dual"), *(1 + len(name) for name in table["backend"])])
-    grid.add_column("backend", width=min(longest, 15), overflow="fold")
-    grid.add_column("status", no_wrap=True)
-    grid.add_column("solver")  # the one column that gives way when the others need its room
-    for heading in ("primal", "dual", "gap", *_KKT, "SVs", "iter", "secs"):
-        grid.add_column(heading, justify="right", no_wrap=True)
-    for formulation, rows in table.groupby("formulation", sort=False):
-        grid.add_row(_line(formulation))
-        for row in rows.to_dict("records"):
-            grid.add_row(*_brief(row))
-    return "\n".join([_drawn(grid, WIDTH), _LEGEND, *reasons(table)])
-
-
-def _brief(row: Mapping[str, Any]) -> list[Any]:
-    from rich.text import Text
-
-    def shown(name: str, style: str) -> str:
-        return "-" if _is_missing(row[name]) else format(row[name], style) if row[name] else "0"
-
-    def bound(name: str) -> str:
-        styles = (f"#.{digits}g" for digits in range(8, 1, -1))
-        return next(text for style in styles if len(text := shown(name, style)) <= 9).rstrip(".")
-
-    return [
-        " " + _line(row["backend"]),
-        _line(row["status"]).replace("iteration", "iter"),
-        Text(_cell(row["solver_status"]) or "-", no_wrap=True, overflow="ellipsis"),
-        bound("primal"),
-        bound("dual"),
-        *(shown(name, ".0e") for name in ("relative_gap", *_KKT.values())),
-        shown("n_support", ".0f"),
-        f"{row['iterations'] / 1e3:.0f}k"
-        if row["iterations"] >= 1e5
-        else shown("iterations", ".0f"),
-        shown("seconds", ".1f" if row["seconds"] >= 10 else ".3f"),
-    ]
-
-
-def reasons(table: "pd.DataFrame") -> list[str]:
-    """Why rows are not optimal, each reason once. One proof of infeasibility is enough."""
-    status, lines = table["status"], []
-    repeated = (status == "infeasible") & status.duplicated()
-    wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="    ", break_on_hyphens=False)
-    for message, rows in table[(status != "optimal") & ~repeated].groupby("message", sort=False):
-        who = ", ".join(rows["backend"] + " on " + rows["formulation"])
-        lines += wrapper.wrap(_line(f"{who}: {message}"))
-    return lines
+    lines = terminal.Lines(table["backend"])
+    rows = [lines.of(row) for row in table.to_dict("records")]
+    return "\n".join([lines.header(), *rows, terminal.footer(table)])
 
 
 def _terminal(table: "pd.DataFrame") -> str:
     grid = _grid()
     for name, numeric in zip(table.columns, _numeric(table), strict=True):
-        grid.add_column(_line(name), justify="right" if numeric else "left", overflow="fold")
+        grid.add_column(one_line(name), justify="right" if numeric else "left", overflow="fold")
     for row in _cells(table)[1:]:
         grid.add_row(*row)
     return _drawn(grid, max(WIDTH, 16 * len(table.columns)))
@@ -175,12 +125,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, Real) and not isinstance(value, int):
         number = float(value)
         return f"{number:.3g}" if abs(number) < 1e-4 else f"{number:.8g}"
-    return _line(value)
-
-
-def _line(value: Any) -> str:
-    """Text on one line, without the control characters that a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", str(value))
+    return one_line(value)
 
 
 def _is_missing(value: Any) -> bool:

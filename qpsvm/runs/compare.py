@@ -4,13 +4,18 @@ import copy
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from qpsvm.backends.registry import Backend, default_backends, find_backend, names
 from qpsvm.common import inputs
 from qpsvm.formulations.names import FORMULATIONS, applies, check_applies
+from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.problem import Problem, expect_problem
 from qpsvm.problems.status import Status
+from qpsvm.runs.ranking import conflict
+from qpsvm.runs.repeats import check_repeats, repeated
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.solving import solve
 
@@ -24,9 +29,11 @@ COLUMNS = (
     *_CERTIFIED,
     *("n_support", "iterations", "seconds", "message"),
     *("build_seconds", "solve_seconds", "verify_seconds", "claimed", "settings"),
+    *("spread", "repeats", "cpu_seconds", "threads", "structure", "note"),
 )
 
 Names = str | Iterable[str] | None
+Pair = tuple[str, str]  # a formulation and a backend
 Options = Mapping[str, Mapping[str, Any]] | None
 
 
@@ -40,6 +47,8 @@ def compare(
     options: Options = None,
     factory_defaults: bool = False,
     memory_limit: float = 2048,
+    repeats: int | None = None,
+    threads: int | None = 1,
     **unknown: Any,
 ) -> "pd.DataFrame":
     """Solve the problem in each formulation with each backend, and verify every answer.
@@ -52,25 +61,30 @@ def compare(
         As in `solve`, for each row.
     options : dict, optional
         Each backend's own settings under its name, as in `{"osqp": {"max_iter": 500}}`.
+    repeats : int, optional
+        How often each row is run. Its time is the median. By default, only quick rows are repeated.
+    threads : int or None
+        How many every row gets, for its own work and for BLAS and OpenMP. None is all there are.
 
     If a row proves that the problem has no model, as when nu-SVC's nu is too small, that is the
     ValueError that `solve` raises.
     """
     inputs.refuse_unknown(unknown, compare)
-    table = table_of(
-        solutions(
-            problem,
-            formulations,
-            backends,
-            tol,
-            time_limit,
-            options=options,
-            factory_defaults=factory_defaults,
-            memory_limit=memory_limit,
-        )
+    rows = solutions(
+        problem,
+        formulations,
+        backends,
+        tol,
+        time_limit,
+        options=options,
+        factory_defaults=factory_defaults,
+        memory_limit=memory_limit,
+        repeats=repeats,
+        threads=threads,
     )
-    if conflict := _conflict(table):
-        warnings.warn(conflict, RuntimeWarning, stacklevel=2)
+    table = table_of(in_order(rows, pairings(problem, formulations, backends)))
+    if contradiction := conflict(table):
+        warnings.warn(contradiction, RuntimeWarning, stacklevel=2)
     return table
 
 
@@ -82,28 +96,64 @@ def solutions(
     time_limit: float | None = 60,
     *,
     options: Options = None,
+    repeats: int | None = 1,
+    threads: int | None = None,
     **limits: Any,
 ) -> Iterator[Solution]:
-    """The rows of `compare` as each is finished, in the order of `pairings`."""
+    """The rows of `compare` as each is finished, in the order of `quickest_first`."""
     pairs = pairings(problem, formulations, backends)
-    options = options or {}
+    options, limits = (
+        options or {},
+        limits | {"threads": thread_count() if threads is None else threads},
+    )
+    check_repeats(repeats)
     for name, own in options.items():
         inputs.choice(name, names(backend for _, backend in pairs), "backend in options")
         if not isinstance(own, Mapping):
             raise ValueError(f"The options for {name} must be a dict, not {own!r}.")
     for formulation, backend in pairs:
-        warm_up(problem, formulation, backend, options.get(backend))
-    for formulation, backend in pairs:
+        if backend in options:  # so that a bad one is found before the first row
+            warm_up(problem, formulation, backend, options[backend])
+
+    def run(formulation: str, backend: str) -> Solution:
+        own, fresh = options.get(backend, {}), unshared(problem)
+        solution = solve(fresh, formulation, backend, tol, time_limit, options=own, **limits)
+        return _held_to(time_limit or math.inf, solution)
+
+    for formulation, backend in quickest_first(pairs):
         if objection := find_backend(backend).objection(problem, formulation):
-            yield Solution(problem, formulation, backend, Status.skipped, objection)
-        else:
-            own, fresh = options.get(backend, {}), unshared(problem)
-            yield solve(fresh, formulation, backend, tol, time_limit, options=own, **limits)
+            yield Solution(
+                problem, formulation, backend, Status.skipped, objection, threads=limits["threads"]
+            )
+            continue
+        if backend not in options:
+            warm_up(problem, formulation, backend)
+        yield repeated(partial(run, formulation, backend), repeats)
 
 
-def pairings(
-    problem: Problem, formulations: Names = None, backends: Names = None
-) -> list[tuple[str, str]]:
+def _held_to(time_limit: float, solution: Solution) -> Solution:
+    """Not every solver can be stopped, and one that overruns must gain nothing by it."""
+    if not solution.status.verified or solution.seconds <= time_limit:
+        return solution
+    late = f"Too late: it took {solution.seconds:.3g} s, past the limit of {time_limit:g} s."
+    return replace(
+        solution,
+        status=Status.time_limit,
+        message=f"{late} {solution.message}",
+        certificate=None if solution.status is Status.infeasible else solution.certificate,
+    )
+
+
+def quickest_first(pairs: Iterable[Pair]) -> list[Pair]:
+    """The order in which rows are run, so that a slow one seldom holds back a quick one."""
+    return sorted(pairs, key=lambda pair: find_backend(pair[1]).pace)
+
+
+def in_order(finished: Iterable[Solution], pairs: list[Pair]) -> list[Solution]:
+    return sorted(finished, key=lambda row: pairs.index((row.formulation, row.backend)))
+
+
+def pairings(problem: Problem, formulations: Names = None, backends: Names = None) -> list[Pair]:
     """The (formulation, backend) of each row. A named backend has a row even if it cannot run."""
     expect_problem(problem)
     if formulations is None:  # the dual first, as its rows come soonest
@@ -120,27 +170,29 @@ def pairings(
         accepted = [name for name in posed if not backend.objection(problem, name)]
         return accepted if accepted or backends is None else posed[:1]
 
-    return [(name, each.name) for name in posed for each in chosen if name in wanted(each)]
+    pairs = [(name, each) for name in posed for each in chosen if name in wanted(each)]
+    return list(dict.fromkeys((each.solves or name, each.name) for name, each in pairs))
 
 
 def warm_up(
     problem: Problem, formulation: str, backend: str, options: Mapping[str, Any] | None = None
 ) -> None:
-    """Solve a tiny problem, so that first-call costs and bad options come before any row."""
-    entry = find_backend(backend)
-    built_in = isinstance(entry.solver, str) or entry.package == "cvxpy"
-    if built_in and not entry.objection(problem, formulation):
-        given = problem.parameters
-        tiny = Problem(
-            [[1.0, 1.0], [2.0, 1.0], [-1.0, -1.0]],
-            [1, 1, -1],
-            math.inf if problem.hard_margin else 1.0,
-            "linear" if problem.linear else "rbf",
-            family=problem.family,
-            squared=given.squared,
-            intercept=given.intercept,
-        )
-        solve(tiny, formulation, backend, 1e-3, 1.0, options=options)
+    """Solve a tiny problem, so that no row pays for imports and other first-call costs."""
+    if find_backend(backend).objection(problem, formulation):
+        return
+    given = problem.parameters
+    tiny = Problem(
+        [[1.0, 1.0], [2.0, 1.0], [-1.0, -1.0]],
+        [1, 1, -1],
+        math.inf if problem.hard_margin else 1.0,
+        "linear" if problem.linear else "rbf",
+        family=problem.family,
+        squared=given.squared,
+        intercept=given.intercept,
+    )
+    for _ in range(2):  # a slow import can use up the first go before the solver proper is reached
+        if solve(tiny, formulation, backend, 1e-3, 1.0, options=options).status != "time_limit":
+            return
 
 
 def unshared(problem: Problem) -> Problem:
@@ -153,6 +205,7 @@ def row_of(solution: Solution) -> dict[str, Any]:
     certificate = None if solution.status is Status.infeasible else solution.certificate
     ran = solution.status is not Status.skipped
     build, solving, verifying = solution.timings if ran else [math.nan] * 3
+    runs = solution.runs
     return {
         "formulation": solution.formulation,
         "backend": solution.backend,
@@ -168,6 +221,12 @@ def row_of(solution: Solution) -> dict[str, Any]:
         "verify_seconds": verifying,
         "claimed": solution.claim is Status.optimal,
         "settings": dict(solution.settings),
+        "spread": max(runs) - min(runs) if len(runs) > 1 else math.nan,
+        "repeats": (len(runs) or 1) if ran else 0,
+        "cpu_seconds": solution.cpu_seconds if ran else math.nan,
+        "threads": solution.threads,
+        "structure": solution.structure,
+        "note": solution.note,
     }
 
 
@@ -175,54 +234,3 @@ def table_of(finished: Iterable[Solution]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame([row_of(solution) for solution in finished], columns=list(COLUMNS))
-
-
-class Verdict(NamedTuple):
-    """One line on a comparison. It is `ok` if some row is verified and no two rows conflict."""
-
-    text: str
-    ok: bool
-
-    def __str__(self) -> str:
-        return self.text
-
-
-def verdict(table: "pd.DataFrame") -> Verdict:
-    """The tightest bounds in a table from `compare`, and its fastest verified row."""
-    if conflict := _conflict(table):
-        return Verdict(conflict, False)
-    verified = table[table["status"].isin([Status.optimal, Status.infeasible])]
-    lower, upper = table["dual"].max(), table["primal"].min()
-    if (table["status"] == Status.infeasible).any():
-        finding = "Not separable: use a finite C."
-    elif math.isnan(lower):
-        finding = "No bounds."
-    else:
-        finding = f"Optimum in [{_rounded(lower, 'FLOOR')}, {_rounded(upper, 'CEILING')}]."
-    if verified.empty:
-        return Verdict(f"{finding} No row is verified.", False)
-    best = verified.sort_values("seconds").iloc[0]
-    return Verdict(f"{finding} Fastest verified: {_title(best)}, {best['seconds']:.2g} s.", True)
-
-
-def _conflict(table: "pd.DataFrame") -> str | None:
-    """What is wrong if one row's lower bound is above another's upper bound."""
-    lower = table["dual"].mask(table["status"] == Status.infeasible, math.inf)
-    if not lower.max() > table["primal"].min():
-        return None
-    high, low = table.iloc[lower.argmax()], table.iloc[table["primal"].argmin()]
-    return (
-        f"Error: the rows contradict each other. {_title(high)} puts the optimum at or above "
-        f"{lower.max():.12g}, and {_title(low)} at or below {low['primal']:.12g}."
-    )
-
-
-def _title(row: "pd.Series") -> str:
-    return f"{row['backend']} on {row['formulation']}"
-
-
-def _rounded(bound: float, direction: str) -> str:
-    """Ten digits, rounded outwards so that it is still a bound."""
-    from decimal import Context
-
-    return f"{float(Context(10, f'ROUND_{direction}').create_decimal(float(bound))) + 0.0:.10g}"

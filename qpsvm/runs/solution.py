@@ -29,8 +29,9 @@ class Timings(NamedTuple):
 class Solution(Frozen):
     """A backend's answer with the verifier's verdict on it.
 
-    `solver_status` is the solver's own word, and `claim` is what that word asserts. Where there is
-    no model (the solver failed, or the hard margin is infeasible), the numbers are NaN.
+    `solver_status` is the solver's own word, and `claim` is what that word asserts, if anything.
+    Where there is no model (the solver failed, or the hard margin is infeasible), the numbers are
+    NaN.
     """
 
     problem: Problem
@@ -40,12 +41,17 @@ class Solution(Frozen):
     message: str
     certificate: Certificate | None = None
     solver_status: str = ""
-    claim: Status = Status.failed
+    claim: Status | None = None
     iterations: int | None = None
     timings: Timings = field(default_factory=Timings)
     settings: Mapping[str, Any] = field(default_factory=dict)
     vectors: Matrix | None = None  # a kernel model's own copy of the rows where alpha is not zero
     traceback: str = ""  # of the error that made another library's solver fail
+    structure: str = ""  # these two as in `Answer`
+    note: str = ""
+    threads: int = 1  # that the solver was allowed
+    cpu_seconds: float = 0.0  # the processor time of the whole process, during `seconds`
+    runs: tuple[float, ...] = ()  # in a comparison, the seconds of each repeat
 
     @property
     def _model(self) -> Certificate | None:

@@ -4,6 +4,7 @@ import math
 import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,18 @@ import numpy as np
 from qpsvm.backends.registry import Solver, check_pairing, find_backend
 from qpsvm.common import inputs
 from qpsvm.numerics.compiled import clock
+from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.answers import Answer, OptionError, Request, Skipped, report_gap
 from qpsvm.problems.problem import Problem, expect_problem
 from qpsvm.problems.status import Status
+from qpsvm.runs.resources import processor_clock, threads_held
 from qpsvm.runs.solution import Solution, Timings
 from qpsvm.runs.verdicts import judge
 from qpsvm.solvers.starts import carry_over
 from qpsvm.verifier.bounds import certify
 from qpsvm.verifier.certificate import Certificate
+
+FINAL = (Status.optimal, Status.infeasible, None)  # the claims of a solver that thinks it is done
 
 
 def solve(
@@ -32,6 +37,7 @@ def solve(
     options: Mapping[str, Any] | None = None,
     factory_defaults: bool = False,
     memory_limit: float = 2048,
+    threads: int | None = None,
     **unknown: Any,
 ) -> Solution:
     """Solve the problem, and verify the answer.
@@ -51,9 +57,12 @@ def solve(
         The solver's own settings, which are never overruled. For `smo` and `auto`, `cache_size`
         in MiB (1024 by default).
     factory_defaults : bool
-        Run the solver once at its own default tolerances, to see what they deliver.
+        Run the solver once at its own default tolerances, to see what they deliver. `tol` then
+        only judges the answer. The built-in solvers' own is 1e-6.
     memory_limit : float
         MiB of matrices that a QP backend may need before it skips the problem.
+    threads : int, optional
+        Give the solver this many, and hold BLAS and OpenMP to the same, as `compare` does.
     """
     inputs.refuse_unknown(unknown, solve)
     expect_problem(problem)
@@ -66,8 +75,11 @@ def solve(
         options=options or {},
         factory_defaults=factory_defaults,
         memory_limit=inputs.positive(memory_limit, "memory_limit", infinite=True) * 2**20,
+        threads=threads,
     )
-    return best_of(attempts(problem, backend, request, time_limit))
+    find_backend(backend).load()  # a library's thread pools can be held only once it is loaded
+    with threads_held(threads):
+        return best_of(attempts(problem, backend, request, time_limit))
 
 
 def attempts(
@@ -79,15 +91,19 @@ def attempts(
     solver = entry.load()
     if time_limit is not None:
         request.deadline = clock() + inputs.positive(time_limit, "time_limit", infinite=True)
-    blank = Solution(problem, request.formulation, backend, Status.failed, "It gave no answer.")
-    working = checking = 0.0
-    answered, began = False, clock()
+    formulation, nothing = entry.solves or request.formulation, "It gave no answer."
+    blank = Solution(problem, formulation, backend, Status.failed, nothing, threads=thread_count())
+    if request.factory_defaults:
+        solver = partial(_untuned, solver)
+    working = checking = processor = 0.0
+    answered, processor_began, began = False, processor_clock(), clock()
     problem = entry.prepared(problem, request)
     for answer in _answers(solver, problem, request, ours=entry.package == "qpsvm"):
         paused = clock()
+        spent = processor + max(processor_clock() - processor_began, 0)
         if isinstance(answer, Exception):
             timings = Timings(0.0, working + paused - began, checking)
-            yield replace(_without_answer(blank, answer), timings=timings)
+            yield replace(_without_answer(blank, answer), timings=timings, cpu_seconds=spent)
             return
         if answer.solver_status == "running" and checking > 1 and paused - began < working:
             continue  # where checking is slow, a trace takes a point only as the time doubles
@@ -96,15 +112,25 @@ def attempts(
         working, checking = working + paused - began, checking + clock() - paused
         timings = Timings(answer.build_seconds, working - answer.build_seconds, checking)
         answered, late = True, request.out_of_time
-        yield replace(solution, timings=timings)
+        yield replace(solution, timings=timings, cpu_seconds=spent)
         refuted = certificate is not None and certificate.convexity == "refuted"
-        if solution.status.verified or late or (refuted and answer.claim is Status.optimal):
+        if solution.status.verified or late or (refuted and answer.claim in (Status.optimal, None)):
             return
-        began = clock()
+        processor, processor_began, began = spent, processor_clock(), clock()
         if request.every_iterate:  # a trace's many checks must not use up the solver's time
             request.deadline += began - paused
     if not answered:
         yield blank
+
+
+def _untuned(solver: Solver, problem: Problem, request: Request) -> Iterator[Answer]:
+    """The one answer that a solver gives with no word from the verifier, and none on `tol`."""
+    answer = None
+    for answer in solver(problem, replace(request, tol=Request.tol)):
+        if answer.claim in FINAL or request.out_of_time:
+            break
+    if answer is not None:
+        yield answer
 
 
 def _answers(
@@ -132,7 +158,11 @@ def _checked(answer: Answer, problem: Problem) -> Answer:
 
     alpha = own(answer.alpha, problem.n, "alpha", "row")
     w = own(answer.w if problem.linear else None, problem.X.shape[1], "w", "feature")
-    return replace(answer, alpha=alpha, w=w, b=None if answer.b is None else float(answer.b))
+    b = None if answer.b is None else float(answer.b)
+    claim = (
+        None if answer.claim is None else Status(inputs.choice(answer.claim, [*Status], "claim"))
+    )
+    return replace(answer, alpha=alpha, w=w, b=b, claim=claim)
 
 
 def _without_answer(blank: Solution, error: Exception) -> Solution:
@@ -151,8 +181,10 @@ def best_of(solutions: Iterator[Solution]) -> Solution:
         return last
     if best is not last and last.status in (Status.time_limit, Status.iteration_limit):
         status, message = judge(best.problem, best.certificate, last.status, last.solver_status)
-        best = replace(best, status=status, message=message)
-    return replace(best, timings=last.timings, iterations=last.iterations or best.iterations)
+        ending: dict[str, Any] = {"claim": last.claim, "solver_status": last.solver_status}
+        best = replace(best, status=status, message=f"{message} {best.note}".strip(), **ending)
+    iterations = last.iterations or best.iterations
+    return replace(best, timings=last.timings, cpu_seconds=last.cpu_seconds, iterations=iterations)
 
 
 def _distance(solution: Solution) -> tuple[float, ...]:
@@ -196,13 +228,15 @@ def _solution(
     return replace(
         blank,
         status=status,
-        message=message,
+        message=f"{message} {answer.note}".strip(),
         certificate=certificate,
         solver_status=answer.solver_status,
         claim=answer.claim,
         iterations=answer.iterations,
         settings=answer.settings,
         vectors=vectors,
+        structure=answer.structure,
+        note=answer.note,
     )
 
 

@@ -10,6 +10,7 @@ from qpsvm.problems.answers import Request
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 from qpsvm.runs.compare import pairings, row_of, unshared, warm_up
+from qpsvm.runs.resources import threads_held
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.solving import attempts, solve
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 COLUMNS = (
     *("formulation", "backend", "seconds", "iterations"),
-    *("primal", "dual", "gap", "relative_gap", "method"),
+    *("primal", "dual", "gap", "relative_gap", "method", "structure"),
 )
 
 
@@ -28,12 +29,15 @@ def trace(
     backends: str | Iterable[str] | None = None,
     tol: float = 1e-6,
     time_limit: float | None = 60,
+    *,
+    threads: int = 1,
 ) -> "pd.DataFrame":
     """The verified gap against seconds and iterations, one row per point, for each backend.
 
     Where `method` is "iterates", the points are those of one run. Where it is "re-solves", each is
     a run of its own at a tighter tolerance, with that run's time. Checking is never counted.
     `backends` is a name, several names, or None for those that `compare` runs by default.
+    Each gets `threads` threads, as in `compare`.
     """
     import pandas as pd
 
@@ -45,21 +49,28 @@ def trace(
     for entry in entries:
         warm_up(problem, formulation, entry.name)
         if entry.gives_iterates:
-            request = Request(formulation, tol, every_iterate=True)
+            request = Request(formulation, tol, every_iterate=True, threads=threads)
             method, run = "iterates", attempts(unshared(problem), entry.name, request, time_limit)
         else:
-            method, run = "re-solves", _re_solves(problem, formulation, entry.name, tol, time_limit)
-        points += [row_of(each) | {"method": method} for each in run if each.certificate]
+            method = "re-solves"
+            run = _re_solves(problem, formulation, entry.name, tol, time_limit, threads)
+        with threads_held(threads):
+            points += [row_of(each) | {"method": method} for each in run if each.certificate]
     return pd.DataFrame(points, columns=list(COLUMNS))
 
 
 def _re_solves(
-    problem: Problem, formulation: str, backend: str, tol: float, time_limit: float | None
+    problem: Problem,
+    formulation: str,
+    backend: str,
+    tol: float,
+    time_limit: float | None,
+    threads: int,
 ) -> Iterator[Solution]:
     left = math.inf if time_limit is None else time_limit
     target = max(tol, 0.1)
     while True:
-        solution = solve(unshared(problem), formulation, backend, target, left)
+        solution = solve(unshared(problem), formulation, backend, target, left, threads=threads)
         yield solution
         left -= solution.seconds
         if solution.status is not Status.optimal or solution.certificate is None or left <= 0:

@@ -16,13 +16,14 @@ RESUME = {
 
 
 def judge(
-    problem: Problem, certificate: Certificate | None, claim: Status, solver_status: str
+    problem: Problem, certificate: Certificate | None, claim: Status | None, solver_status: str
 ) -> tuple[Status, str]:
     if certificate is None:
         if claim is Status.infeasible:
             return Status.inaccurate, "The solver claimed infeasibility, but gave no evidence."
         status = claim if claim in RESUME else Status.failed
-        return status, f"The solver ended with {solver_status!r} and no usable numbers."
+        word = f"{solver_status!r} and " if solver_status else ""
+        return status, f"The solver ended with {word}no usable numbers."
     if certificate.hull is not None:
         return Status.infeasible, str(certificate.hull)
     if certificate.convexity == "refuted":
@@ -44,14 +45,14 @@ def judge(
     return Status.inaccurate, f"Stopped {reached}. {_likely_cause(problem, certificate, claim)}"
 
 
-def _likely_cause(problem: Problem, certificate: Certificate, claim: Status) -> str:
+def _likely_cause(problem: Problem, certificate: Certificate, claim: Status | None) -> str:
     if claim is Status.infeasible:
         return "The solver claimed infeasibility, but its evidence does not hold."
     if problem.hard_margin and math.isinf(certificate.primal):
         return "It found neither a separator nor proof that none exists. Use a finite C."
     if certificate.relative_gap <= certificate.tol:
         return f"The numbers break their constraints by {certificate.shortfall:.1e}."
-    if problem.gram is not problem.given_gram and claim is Status.optimal:
+    if problem.gram is not problem.given_gram and claim in (Status.optimal, None):
         return (
             "The Gram matrix has lost digits, as in float32, and is not quite symmetric and "
             "positive semidefinite. At this C that matters by more than tol. Make the matrix in "
@@ -69,4 +70,6 @@ def _likely_cause(problem: Problem, certificate: Certificate, claim: Status) -> 
         )
     if claim is Status.optimal:
         return "The solver called that solved: its own tolerances, or its precision, are looser."
+    if claim is None:
+        return "The solver claimed nothing, and had no better answer."
     return "The solver stalled, likely from poor conditioning. Scale the data, or lower C."

@@ -184,7 +184,8 @@ class Dual:
 
 def constant_answers(problem: Problem, solver: str) -> list[Answer]:
     """c = 0, if a constant has no loss. No relative gap could lead a search to it."""
-    zero = Answer(np.zeros(problem.n), iterations=0, settings={"solver": solver})
+    ending = Status.optimal, "converged"
+    zero = Answer(np.zeros(problem.n), None, None, 0, *ending, {"solver": solver})
     return [zero] if problem.terms.fits_a_constant else []
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import qpsvm
-from qpsvm import Answer, Problem, compare, trace
-from qpsvm.runs.compare import solutions, verdict
+from qpsvm import Answer, Problem, compare, trace, verdict
+from qpsvm.runs.compare import solutions
 
 COLUMNS = (
     "formulation backend status solver_status primal dual gap relative_gap stationarity "
@@ -15,7 +15,7 @@ COLUMNS = (
 
 
 def test_by_default_every_row_is_verified(cancer):
-    table = compare(Problem(*cancer))
+    table = compare(Problem(*cancer), repeats=1)
     assert " ".join(table.columns[:16]) == COLUMNS
     assert set(table["formulation"]) == {"soft_margin", "hinge_loss", "kernel_dual"}
     assert {"smo", "cvxopt", "osqp", "clarabel", "cvxpy", "sklearn"} <= set(table["backend"])
@@ -30,7 +30,7 @@ def test_a_failure_and_a_lie_are_rows_like_any_other(register, overlap):
         raise RuntimeError("no licence")
 
     def boastful(problem, request):
-        yield Answer(np.full(problem.n, 0.5), solver_status="perfect")
+        yield Answer(np.full(problem.n, 0.5), claim="optimal", solver_status="perfect")
 
     register("broken", broken)
     register("boastful", boastful)

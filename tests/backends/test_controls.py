@@ -114,7 +114,8 @@ def test_the_textbook_variants_are_seeded(backend, overlap):
 
 def test_listing_backends_imports_no_solver():
     code = (
-        "import sys, qpsvm; table = qpsvm.list_backends(); print(table.installed.all(), "
+        "import sys, qpsvm; table = qpsvm.list_backends(); "
+        "print(table.installed[table.install == ''].all(), "
         "{'cvxopt', 'osqp', 'clarabel', 'cvxpy', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "True set()"

@@ -14,7 +14,8 @@ import qpsvm
 from qpsvm import Problem, solve
 from qpsvm.backends.registry import find_backend
 
-BACKENDS = [*qpsvm.list_backends()["name"], "cvxpy:OSQP", "cvxpy:SCS"]
+ALWAYS = qpsvm.list_backends().query("install == '' and name != 'liblinear'")  # it has no free b
+BACKENDS = [*ALWAYS["name"], "cvxpy:OSQP", "cvxpy:SCS"]
 CASES = sorted((Path(__file__).parents[1] / "cases").glob("*.json"))
 
 

@@ -22,7 +22,7 @@ def test_every_row_finds_the_textbook_optimum(qpsvm, margin):
     assert {row["formulation"] for row in rows} == {"hard_margin", "kernel_dual"}
     assert [row["primal"] for row in rows] == pytest.approx([0.25] * len(rows), rel=1e-5)
     assert "3 rows, 2 features" in err
-    assert "Fastest verified" in err
+    assert "Optimum in [0.2" in err
 
 
 def test_the_published_optimum_in_100_columns(qpsvm, public_data):
@@ -92,3 +92,25 @@ def test_a_report_records_how_to_repeat_it(qpsvm):
     text = re.sub(r"<[^>]*>|\s", "", Path("page.html").read_text(encoding="utf-8"))
     for expected in ("three.csv", "commandqpsvm", "time_limit17", "standardisedTrue"):
         assert expected in text
+
+
+@pytest.mark.parametrize("format", ["table", "csv"])
+def test_a_row_is_printed_before_the_next_is_run(qpsvm, monkeypatch, format):
+    printed, before_mine = [], []
+
+    def mine(problem, request):
+        before_mine.append("\n".join(printed))
+        return iter(())
+
+    monkeypatch.setattr(registry, "_backends", dict(registry._backends))
+    monkeypatch.setattr("qpsvm.cli.compare.show", printed.append)
+    register_backend("mine", mine)
+    qpsvm(f"{THREE} --backend mine --backend smo --format {format}")
+    assert re.search("smo.*optimal", before_mine[0])
+
+
+def test_repeats_and_threads_reach_every_row(qpsvm):
+    command = f"{THREE} --backend osqp --backend smo --repeats 2 --threads 2 --format csv"
+    table = pd.read_csv(io.StringIO(qpsvm(command).out))
+    assert table["backend"].tolist() == ["smo", "osqp", "osqp"]
+    assert {*table["repeats"], *table["threads"]} == {2}
