@@ -80,6 +80,8 @@ def _variance(X: Matrix, weights: Floats | None) -> float:
         deviations = X - X[share.argmax(), 0]
         deviations -= np.einsum("i,ij->", share, deviations)
         return float(np.einsum("i,i", share, np.einsum("ij,ij->i", deviations, deviations)))
+    if X.nnz == n * d:
+        return _variance(X.toarray(), weights)
     stored = np.diff(X.indptr)
     stored_share = np.repeat(share, stored)
     mean = (stored_share * X.data).sum()

@@ -9,6 +9,7 @@ import numpy as np
 from qpsvm.common import inputs
 from qpsvm.common.arrays import ROUNDOFF, Floats
 from qpsvm.kernels.convexity import looks_semidefinite
+from qpsvm.kernels.row_sums import Bounded
 from qpsvm.problems.feasibility import infeasibility, make_feasible
 from qpsvm.problems.problem import Problem, expect_problem
 from qpsvm.problems.sums import can_extend
@@ -105,7 +106,7 @@ def _blurred_by_rounding(found: Certificate) -> bool:
     """Whether a smaller allowance could make the numbers optimal, or tell the optimum from 0."""
     wanted = found.tol * found.scale
     hopeful = found.gap - 2 * found.rounding < 1e3 * wanted
-    unresolved = found.zero_optimum and found.terms.homogeneous and found.w_norm > 0
+    unresolved = found.zero_optimum and found.terms.homogeneous
     return unresolved or (not found.optimal and hopeful and found.rounding > wanted / 8)
 
 
@@ -138,18 +139,18 @@ def _certify(
     if problem.gram is not problem.given_gram:
         convex = expansion(problem, feasible, extended, problem.gram)
         v_square = convex.square
-    lower, at_zero = (
-        lower_bound(terms, feasible, v_square),
-        zero_scale(problem, feasible, v, v_square),
-    )
+    lower = lower_bound(terms, feasible, v_square)
+    flat = not (feasible if w is None else w).any() and (unchanged or repair_model or w is not None)
+    at_zero = zero_scale(problem, feasible, v, v_square, flat)
 
     b, offsets = _offsets(problem, model, b, w, feasible)
     upper = upper_bound(terms, model, offsets)
     if repair_model and terms.total and (at_zero or upper.value - lower.value < -tol * lower.value):
-        if at_zero and w is not None:  # what is left of w is noise, and would flag rows at random
-            model = given = explicit(problem, w := np.zeros(len(w)))
-            b = 0.0
-        b = with_boundary_inside(terms, model.scores, feasible * (not at_zero), b, tol / 1000)
+        if at_zero:  # what is left of the model is noise, and would flag rows at random
+            model = given = convex = Direction(Bounded(*np.zeros((2, problem.n))), Square(0, 0))
+            b, w = 0.0, None if w is None else np.zeros(len(w))
+        else:
+            b = with_boundary_inside(terms, model.scores, feasible, b, tol / 1000)
         upper = upper_bound(terms, model, offsets := offsets._replace(b=b))
     if problem.gram is not problem.given_gram:
         # The optimum is that of the repaired matrix, and `primal` must also cover what predicts.

@@ -117,6 +117,8 @@ class Certificate(Frozen):
     @property
     def divisor(self) -> float:
         """What f is divided by to predict: the margin rho where that is a variable, else 1."""
+        if self.zero_optimum and self.terms.total and self.w is None and self.w_norm == 0:
+            return math.inf  # alpha sums to the zero function, but rounding would leave noise
         return -self.epsilon if self.epsilon < 0 else 1.0
 
     @property

@@ -2,31 +2,40 @@
 
 import numpy as np
 
-from qpsvm.common.arrays import Floats
+from qpsvm.common.arrays import ROUNDOFF, Floats
+from qpsvm.kernels.centring import VANISHING
 from qpsvm.kernels.row_sums import Bounded
 from qpsvm.problems.problem import Problem
 from qpsvm.verifier.directions import Square
 
 
-def zero_scale(problem: Problem, c: Floats, v: Bounded | None, v_square: Square) -> float:
-    """What to measure the gap against if the optimum is 0 to within rounding, and otherwise 0."""
+def zero_scale(
+    problem: Problem, c: Floats, v: Bounded | None, v_square: Square, flat: bool
+) -> float:
+    """What to measure the gap against if the optimum is 0 to within rounding, and otherwise 0.
+
+    `flat` says whether the model has w = 0 exactly.
+    """
     terms = problem.terms
-    if terms.homogeneous:  # the optimum lies between -|v|^2 / 2 and 0
+    if terms.homogeneous:  # the optimum lies between -(|v|^2 + looseness sum(c)^2) / 2 and 0
         total = float(np.abs(c).sum())
         vanishes = (
             v_square.value <= v_square.error
             if v is None
             else problem.centred.cancels(v.values, total)
         )
+        if 0 < terms.looseness < np.inf:
+            vanishes &= bool(abs(c.sum()) <= VANISHING * total)
         return float(total * _reach(problem)) ** 2 if vanishes else 0.0
     if not terms.fits_a_constant:
         return 0.0
-    # Compare with missing each target by its size, and with the least w that could reach one, so
-    # that neither a large C nor a small one makes the test an empty one.
-    size = max(np.abs(terms.target[terms.rows]).max(), terms.epsilon) or 1.0
-    return float(
-        min(terms.prices.sum() * size ** (1 + terms.squared), (size / _reach(problem)) ** 2)
-    )
+    # Compare with missing each target by the tube's width, and with the least w that could do so,
+    # so that neither a large C nor a small one makes the test an empty one.
+    grain = 1e8 * ROUNDOFF * np.abs(terms.target[terms.rows]).max()
+    size, power = terms.epsilon or grain or 1.0, 1 + terms.squared
+    scale = min(terms.prices.sum() * size**power, (size / _reach(problem)) ** 2)
+    # A constant is judged by its loss alone, which the last digit of b can cause.
+    return float(max(scale, terms.prices.sum() * grain**power * flat))
 
 
 def _reach(problem: Problem) -> float:

@@ -212,7 +212,29 @@ def test_a_one_class_optimum_of_zero_flags_no_row_and_says_why(kernel, n):
     solution = solve(Problem(X, kernel=kernel, degree=1, family="one_class"))
     assert (solution.status, solution.certificate.zero_optimum) == ("optimal", True)
     assert "surround the origin" in solution.message
+    assert not solution.decision_function(np.vstack([X, 1e3 * X])).any()
     assert (solution.predict(X) == 1).all()
+    with pytest.warns(UserWarning, match="surround the origin"):
+        model = qpsvm.OneClassSVM(kernel=kernel, degree=1).fit(X)
+    assert (model.predict(1e3 * X) == 1).all()
+
+
+def test_the_optimum_is_not_zero_where_a_penalised_intercept_carries_it():
+    X, y = [[1e4], [-1e4]] * 3, [1, 1, 1, 1, -1, -1]
+    problem = Problem(X, y, family="nu_svc", nu=0.9, intercept="penalised")
+    for check in (verify, prove):
+        assert not check(problem, [1, 1, 1, 1, 0.7, 0.7]).optimal
+    assert solve(problem).objective == pytest.approx(-(1.4**2) / 2)  # sum(c) = 3.4 - 2
+
+
+@pytest.mark.parametrize("epsilon", [0, 0.1])
+@pytest.mark.parametrize("origin", [1e6, 1e9])
+def test_far_targets_do_not_excuse_a_poor_intercept_at_a_zero_optimum(origin, epsilon):
+    y = origin + epsilon * np.cos(np.arange(40))
+    problem = Problem(np.arange(40)[:, None], y, family="epsilon_svr", epsilon=epsilon)
+    assert solve(problem).status == "optimal"
+    for check in (verify, prove):
+        assert not check(problem, np.zeros(40), origin + 0.01).optimal
 
 
 @pytest.mark.parametrize("backend", ["auto", "newton", "smo"])

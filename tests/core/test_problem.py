@@ -102,6 +102,7 @@ def test_gamma_scale_counts_weights(overlap, form):
     counts = np.arange(len(y)) % 4
     gamma = Problem(form(X), y, kernel="rbf", sample_weight=counts).kernel.gamma
     assert gamma == pytest.approx(1 / (3 * np.repeat(X, counts, axis=0).var()))
+    assert Problem(form(np.ones((60, 5))), y, kernel="rbf").kernel.gamma == 1
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "laplacian", "sigmoid"])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
+from qpsvm.kernels.centring import VANISHING
 from qpsvm.kernels.points import Points, add_row, row_dot, row_norms
 from qpsvm.kernels.row_sums import combine_rows, project_rows
 from qpsvm.numerics import costs
@@ -107,9 +108,11 @@ class LinearState:
         )
 
     def is_done(self, gap: float) -> bool:
-        if self.dual.terms.homogeneous and self.dual.problem.centred.cancels(
-            self.v, self.total / 8
-        ):
+        terms, centred = self.dual.terms, self.dual.problem.centred
+        priced = (
+            0 < terms.looseness < np.inf and abs(self.dual.c.sum()) > VANISHING * self.total / 8
+        )
+        if terms.homogeneous and not priced and centred.cancels(self.v, self.total / 8):
             return True  # the optimum is 0, beside which no gap is small
         blur = min(0.02, self.dual.relative(2 * self.rounding * self.total, self.value))
         return gap <= self.goal + blur * self.careful

@@ -105,7 +105,7 @@ def _climb(dual: Paired) -> Generator[Answer, None, Paired]:
         if start and start.alpha is not None
         else 0
     )
-    rungs = [C for C in RUNGS / (stiffness or 1) if reached < C < min(problem.C / 2, 1e100)]
+    rungs = [C for C in RUNGS / max(stiffness, 1e-200) if reached < C < min(problem.C / 2, 1e100)]
     for C in rungs:
         softer = problem.with_C(C)
         rough = replace(
