@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NOTEBOOKS ?= notebooks/*.ipynb
 
-.PHONY: demo test lowest lint notebooks bench campaign clean
+.PHONY: demo test lowest lint notebooks bench which-solver campaign clean
 
 demo: $(VENV)/.base
 	$(BIN)/qpsvm compare
@@ -32,6 +32,9 @@ notebooks: $(VENV)/.dev
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
+which-solver: $(VENV)/.solvers
+	$(BIN)/python -m examples.which_solver
+
 campaign: $(VENV)/.dev
 	$(BIN)/python tests/campaign.py
 	$(BIN)/python tests/large_campaign.py
@@ -44,6 +47,10 @@ $(BIN)/pip:
 
 $(VENV)/.base: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.solvers: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[bench,qpsolvers]"
 	touch $@
 
 $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/pip

@@ -16,7 +16,8 @@ def study(
         Path | None, Option(metavar="DIR", help="For the results. By default STUDY-results.")
     ] = None,
     jobs: Annotated[
-        int | None, Option(metavar="N", min=1, help="Runs at once. By default one a core.")
+        int | None,
+        Option(metavar="N", min=1, help="Runs at once. By default, all that fit."),
     ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
@@ -25,8 +26,8 @@ def study(
 ) -> int:
     """Run many problems with many solvers.
 
-    It writes results.csv and report.html. Each run is saved as it finishes, so the same command
-    later does only what is left.
+    It writes results.csv, report.html, a table of times as Markdown and LaTeX, and figures as PDF.
+    Each run is saved as it finishes, so the same command later does only what is left.
 
     \b
     Example:
@@ -57,9 +58,8 @@ def study(
         say("Interrupted. The finished runs are saved, and the same command does the rest.")
         return output.INTERRUPTED
     show(format_table(statistics.reliability(results).drop(columns="share").reset_index(), format))
-    verified = results.assign(verified=results["status"].isin(statistics.VERIFIED))
-    problem = statistics.problem_columns(results)
-    solved = verified.groupby(problem, dropna=False, sort=False)["verified"].any()
+    verified = results["status"].isin(statistics.VERIFIED)
+    solved = verified.groupby(statistics.problem_numbers(results)).any()
     conclude(f"{solved.sum():,} of {len(solved):,} problems have a verified run.", format)
-    say(f"Wrote {out / 'results.csv'} and {out / 'report.html'}.")
+    say(f"Wrote {out / 'results.csv'} and {out / 'report.html'}, with tables and figures beside.")
     return output.VERIFIED if solved.all() else output.UNVERIFIED

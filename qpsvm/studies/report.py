@@ -1,4 +1,4 @@
-"""A study as one HTML page, and its performance profiles."""
+"""What a study writes for people: an HTML page, the table of times, and figures."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -6,101 +6,105 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
+from qpsvm.common.atomic import atomic_write
 from qpsvm.problems.status import Status
 from qpsvm.reports.environment import versions
 from qpsvm.reports.pages import picture, write_page
-from qpsvm.reports.style import Style, axes, legend_beside, line_style, log_axis, solver_labels
-from qpsvm.studies import statistics
-from qpsvm.studies.spec import LOSS, Study
+from qpsvm.studies import labels, statistics
+from qpsvm.studies.figures import legend_height, plot_profile, write_figures
+from qpsvm.studies.grid import GRID_KEYS, unread
+from qpsvm.studies.sources import Loaded, short_names
+from qpsvm.studies.spec import Study, Variant
+from qpsvm.studies.table import MARK, times_table
 
 MOST_LISTED = 100
-
-
-def plot_profile(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The Dolan-Moré performance profile of each solver in a study's results.
-
-    A curve's height is the share of problems verified within that factor of the fastest time.
-    """
-    ratios = statistics.performance_ratios(statistics.times_to_verified(results))
-    ax = axes(ax)
-    every = ratios.to_numpy()
-    end = 1.5 * every.max(initial=1.0, where=np.isfinite(every))
-    lines = []
-    for solver, ratio in ratios.items():
-        steps = np.unique([1.0, *ratio[np.isfinite(ratio)], end])
-        shares = np.searchsorted(np.sort(ratio), steps, side="right") / len(ratio)
-        style: Style = line_style(*solver) | {
-            "markevery": max(1, len(steps) // 6),
-            "clip_on": False,
-        }
-        lines += ax.step(steps, shares, where="post", lw=1.4, **style)
-    log_axis(ax, "x")
-    ax.set(xlim=(1, end), ylim=(-0.02, 1.02), ylabel="problems verified")
-    ax.set_xlabel("within this factor of the fastest time")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    legend_beside(ax, lines, solver_labels(list(ratios.columns)))
-    return ax
+TABLES = {"results-table.md": "markdown", "results-table.tex": "latex"}
 
 
 def write_study_report(
-    path: Path, results: pd.DataFrame, study: Study, summaries: Mapping[str, str]
+    out: Path,
+    results: pd.DataFrame,
+    traces: pd.DataFrame | None,
+    study: Study,
+    data: Mapping[str, Loaded],
 ) -> None:
-    unverified = results[~results["status"].isin(statistics.VERIFIED)]
+    _write_page(out / "report.html", results, study, data)
+    brief = results.assign(data=results["data"].map(short_names(data)))
+    for name, format in TABLES.items():
+        with atomic_write(out / name) as file:
+            print(times_table(brief, format), file=file)
+    write_figures(out / "figures", brief, traces)
+
+
+def _write_page(
+    path: Path, results: pd.DataFrame, study: Study, data: Mapping[str, Loaded]
+) -> None:
+    rows = statistics.by_variant(results).assign(structure=statistics.uses_structure(results))
+    unverified = rows[~rows["status"].isin(statistics.VERIFIED)]
     tried = unverified[unverified["status"] != Status.skipped]
     listed = pd.concat([tried, unverified.drop(tried.index)]).head(MOST_LISTED)
-    overall = statistics.reliability(results).sort_values("share", ascending=False, kind="stable")
-    machines = "; ".join(results["machine"].dropna().unique())
+    overall = statistics.reliability(rows).sort_values("share", ascending=False, kind="stable")
+    skipped = len(unverified) - len(tried)
     write_page(
         path,
         "studies/report.html.jinja",
-        runs=len(results),
-        problems=len(results.drop_duplicates(statistics.problem_columns(results))),
-        unverified=len(unverified),
-        skipped=len(unverified) - len(tried),
+        runs=len(rows) - skipped,
+        verified=len(rows) - len(unverified),
+        problems=len(rows.drop_duplicates(statistics.posed_columns(rows))),
+        unlisted=len(unverified) - len(listed),
+        skipped=skipped,
         listed=listed.to_dict("records"),
         solvers=overall.reset_index().to_dict("records"),
-        loss=[name for name in ("family", *LOSS) if name in results],
-        groups=[_group(*each, study.time_limit) for each in statistics.groups(results)],
+        settings_listed=statistics.problem_columns(rows)[len(statistics.PROBLEM) :],
+        groups=[
+            _group(name, group, study.time_limit)
+            for name, group in labels.groups(rows)
+            if (group["status"] != Status.skipped).any()
+        ],
+        mark=MARK,
         shift=statistics.SHIFT,
         study=study,
-        data=summaries,
-        settings=_settings(study),
-        environment={"machine": machines, "threads per run": 1}
-        | versions(results["backend"].unique()),
+        data={name: loaded.summary for name, loaded in data.items()},
+        settings=_settings(study, list(data)),
+        environment=environment(results),
     )
+
+
+def environment(results: pd.DataFrame) -> dict[str, str]:
+    machines = "; ".join(results["machine"].dropna().unique())
+    return {"machine": machines} | versions(results["backend"].unique())
 
 
 def _group(name: str, rows: pd.DataFrame, time_limit: float) -> dict[str, Any]:
-    times = statistics.times_to_verified(rows)
-    means = statistics.shifted_geometric_means(times, time_limit)
-    ranking = pd.DataFrame(
-        {
-            "verified": np.isfinite(times).sum(),
-            "fastest": (statistics.performance_ratios(times) == 1).sum(),
-            "mean": means,
-            "ratio": means / means.min(),
-        }
-    )
+    ranking = statistics.ranking(statistics.times_to_verified(rows), time_limit)
+    best = statistics.best(rows)
+    ranking["fastest"] = best[best.sum(axis="columns") == 1].sum()
+    ranking["structure"] = statistics.reliability(rows)["structure"]
     return {
         "name": name,
-        "problems": len(times),
-        "solvers": ranking.sort_values("mean").reset_index().to_dict("records"),
-        "profile": picture(partial(plot_profile, rows), max(4, 0.5 + 0.2 * len(ranking))),
+        "solvers": ranking.reset_index().to_dict("records"),
+        "profile": picture(partial(plot_profile, rows), legend_height(rows)),
     }
 
 
-def _settings(study: Study) -> dict[str, str]:
-    def text(value: Any) -> str:
-        return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+def _settings(study: Study, names: list[str]) -> dict[str, str]:
+    """Each key's value, or its value for each data entry where they differ."""
+    settings = {}
+    for key in GRID_KEYS:
+        if key not in unread(study.grids):
+            texts = [_text(getattr(grid, key)) for grid in study.grids]
+            each = "; ".join(map("{}: {}".format, names, texts))
+            settings[key] = texts[0] if len(set(texts)) == 1 else each
+    own = (field.name for field in fields(study) if field.name != "data")
+    return settings | {key: _text(getattr(study, key)) for key in own}
 
-    values = {field.name: getattr(study, field.name) for field in fields(study)}
-    return {
-        name: "the defaults" if value is None else text(value)
-        for name, value in values.items()
-        if name not in ("data", *study.unread)
-    }
+
+def _text(value: Any) -> str:
+    if isinstance(value, Variant):
+        own = {key: part for key, part in vars(value).items() if part not in (None, {}, value.name)}
+        return f"{value.name} {own}" if own else value.name
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    return "the defaults" if value is None else str(value)

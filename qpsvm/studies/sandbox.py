@@ -20,7 +20,7 @@ SETUP_LIMIT = 900.0  # seconds that one call may spend starting, importing and c
 IDLE_LIMIT = 30.0  # seconds after which an unused process gives its memory back
 PR_SET_PDEATHSIG = 1
 THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "RAYON")
-ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in THREAD_POOLS} | {"VECLIB_MAXIMUM_THREADS": "1"}
+THREAD_VARIABLES = (*(f"{pool}_NUM_THREADS" for pool in THREAD_POOLS), "VECLIB_MAXIMUM_THREADS")
 
 
 class Hung(Exception):
@@ -32,18 +32,21 @@ class Crashed(Exception):
 
 
 class Sandbox:
-    """Runs one call at a time on one thread, in a process that is replaced when it is lost."""
+    """Runs one call at a time, in a process that is replaced when it is lost."""
 
     def __init__(self) -> None:
         self._executor: Any = None
         self._paused: Any = None
+        self._threads = 1
         self._abandoned = False
 
-    def call(self, function: Callable[..., Any], *arguments: Any, limit: float) -> Any:
+    def call(
+        self, function: Callable[..., Any], *arguments: Any, limit: float, threads: int = 1
+    ) -> Any:
         """`function(*arguments)`, which may spend `limit` seconds inside `on_the_clock`."""
         try:
-            if not self._answers(limit):
-                self._start()
+            if threads != self._threads or not self._answers(limit):
+                self._start(threads)
             return self._await(self._executor.submit(function, *arguments), limit)
         except loky.BrokenProcessPool as error:
             self.close()
@@ -59,8 +62,10 @@ class Sandbox:
         except loky.BrokenProcessPool:
             return False
 
-    def _start(self) -> None:
+    def _start(self, threads: int) -> None:
+        """Libraries read their number of threads as they load, so it takes a new process."""
         self.close()
+        self._threads = threads
         # Dask's workers are daemons, which may not have children lest those outlive them.
         multiprocessing.current_process().daemon = False
         self._paused = loky.backend.get_context().Semaphore(1)
@@ -69,7 +74,7 @@ class Sandbox:
             timeout=IDLE_LIMIT,
             initializer=_settle_in,
             initargs=(self._paused, os.getpid()),
-            env=ONE_THREAD,
+            env=dict.fromkeys(THREAD_VARIABLES, str(threads)),
         )
 
     def _await(self, future: Future[Any], limit: float) -> Any:

@@ -2,6 +2,8 @@
 
 import inspect
 import os
+import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,104 +11,143 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qpsvm.common import inputs
-from qpsvm.common.arrays import Floats
+from qpsvm.common.arrays import Floats, Indices
 from qpsvm.data.bundled import BUNDLED, bundled
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.labels import two_classes
 from qpsvm.data.reading import read_data
 from qpsvm.models.scaling import Scaling
-from qpsvm.studies.run import Points
-from qpsvm.studies.spec import Study, flag
+from qpsvm.studies.grid import GRID_KEYS, Grid
+from qpsvm.studies.points import Points
+from qpsvm.studies.spec import Study
+from qpsvm.studies.values import flag, whole_number
 
 READING = [
     name for name in inspect.signature(read_data).parameters if name not in ("schema", "task")
 ]
-FLAGS = ("drop_missing", "merge_case", "keep_case", "header", "precomputed", "scale")
+FLAGS = ("drop_missing", "merge_case", "keep_case", "header", "precomputed")
+CLASSES, COMMON = ("positive", "negative"), ("name", "sample", *GRID_KEYS)
 KEYS = {
-    "path": [*READING, "positive", "negative", "name", "scale"],
-    "bundled": ["bundled", "positive", "negative", "name", "scale"],
-    "X": ["X", "y", "name", "scale"],
+    "path": [*READING, *CLASSES, *COMMON],
+    "public": ["public", *READING[1:], *CLASSES, *COMMON],
+    "bundled": ["bundled", *CLASSES, *COMMON],
+    "X": ["X", "y", *COMMON],
 }
 
 
 class Loaded(NamedTuple):
     points: Points
+    grid: Grid
     summary: str
     path: Path | None
 
 
 def load_all(study: Study, folder: Path) -> dict[str, Loaded]:
     loaded: dict[str, Loaded] = {}
-    for number, given in enumerate(study.data, 1):
-        entry = _checked(
-            {"path": given} if isinstance(given, str | os.PathLike) else given, study.task
-        )
-        name = str(entry.get("name") or entry.get("path") or entry.get("bundled") or number)
+    for number, (entry, grid) in enumerate(study.data, 1):
+        source = _checked_source(entry, grid.task)
+        name = str(entry.get("name") or (number if source == "X" else entry[source]))
         if name in loaded:
             raise ValueError(f"Two data entries are called {name!r}. Give each its own name.")
-        loaded[name] = _load(entry, name, folder, study)
+        loaded[name] = _load(entry, name, _path(entry, folder), grid)
     return loaded
 
 
-def _checked(entry: Any, task: str) -> Mapping[str, Any]:
-    sources = [key for key in KEYS if key in entry] if isinstance(entry, Mapping) else []
+def short_names(data: Mapping[str, Loaded]) -> dict[str, str]:
+    """For data that goes by its path, the file's name without its endings, if that is unique."""
+    stems = {
+        name: re.sub(r"(?<=.)(\.[A-Za-z]{3,7})?(\.(xz|bz2|gz))?$", "", path.name)
+        if (path := loaded.path) and Path(name).name == path.name
+        else name
+        for name, loaded in data.items()
+    }
+    uses = Counter(stems.values())
+    return {name: stem if uses[stem] == 1 else name for name, stem in stems.items()}
+
+
+def _checked_source(entry: Mapping[str, Any], task: str) -> str:
+    sources = [key for key in KEYS if key in entry]
     if len(sources) != 1 or ("X" in entry and "y" not in entry and task != "detection"):
-        found = f"the keys {list(entry)}" if isinstance(entry, Mapping) else type(entry).__name__
         raise ValueError(
-            f"A data entry is a path, or a table with path, bundled, or X and y: not {found}."
+            "A data entry is a path, or a table with path, public, bundled, or X and y: "
+            f"not the keys {list(entry)}."
         )
     for key, value in entry.items():
         inputs.choice(key, KEYS[sources[0]], "key of a data entry")
-        if key in ("positive", "negative") and task != "classification":
-            raise ValueError(f"A data entry's {key} names a class, but the study is of {task}.")
+        if key in CLASSES and task != "classification":
+            raise ValueError(f"A data entry's {key} names a class, but its family is for {task}.")
         if key in FLAGS:
             flag(value, key)
-        elif key in READING:
+        elif key in (*READING, "public"):
             many = key in ("drop", "keep", "categorical") and isinstance(value, list | tuple)
-            kinds = (str, os.PathLike) if key in ("path", "encoding") else (str, int)
+            kinds = (str, os.PathLike) if key in (*KEYS, "encoding") else (str, int)
             if not all(isinstance(part, kinds) for part in (value if many else [value])):
                 raise ValueError(f"A data entry's {key} cannot be {value!r}.")
-    return entry
+    return sources[0]
 
 
-def _load(entry: Mapping[str, Any], name: str, folder: Path, study: Study) -> Loaded:
+def _path(entry: Mapping[str, Any], folder: Path) -> Path | None:
+    if "public" in entry:
+        return _public(entry["public"])
     path = folder / Path(entry["path"]).expanduser() if "path" in entry else None
     if path and not path.exists():
         stock = entry["path"] in BUNDLED
         hint = f' For the bundled data, write {{ bundled = "{entry["path"]}" }}.' if stock else ""
         raise ValueError(f"There is no data file {path}.{hint}")
-    scale, precomputed = entry.get("scale", study.scale), "precomputed" in study.kernels
-    if scale and precomputed:
-        raise ValueError(f"Data {name}: scale cannot apply to a precomputed kernel.")
+    return path
+
+
+def _public(name: str) -> Path:
+    if not (folder := os.environ.get("QPSVM_DATA")):
+        raise ValueError(f"{name} is a public set, so set QPSVM_DATA to the folder that holds it.")
+    for ending in ("", ".xz", ".bz2", ".gz"):
+        if (path := Path(folder, f"{name}{ending}").expanduser()).is_file():
+            return path
+    raise ValueError(f"QPSVM_DATA is {folder}, which has no {name}, plain or compressed.")
+
+
+def _load(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid) -> Loaded:
+    if "precomputed" in grid.kernels and (grid.scale or "sample" in entry):
+        key = "scale" if grid.scale else "sample"
+        raise ValueError(f"Data {name}: {key} cannot apply to a precomputed kernel.")
     one_hot: tuple[int, ...] = ()
     if "X" in entry:
         X, y, weights, summary = entry["X"], entry.get("y"), None, "given as arrays"
     else:
-        data = _dataset(entry, name, path, study)
+        data = _dataset(entry, name, path, grid)
         X, y, weights, one_hot = data.X, data.y, data.weights, data.schema.one_hot
         summary = data.summary.removeprefix(f"{data.name}: ")
     try:
         X = inputs.matrix(X)
-        y = _checked_y(y, X.shape[0], study.task)
+        y = _checked_y(y, X.shape[0], grid.task)
+        if "sample" in entry:
+            rows = _sample(len(y), whole_number(entry["sample"], "sample"))
+            X, y, weights = X[rows], y[rows], None if weights is None else weights[rows]
+            summary += f"; a sample of {len(rows):,} rows"
     except ValueError as error:
         raise ValueError(f"Data {name}: {error}") from error
-    if scale:
+    if grid.scale:
         X, summary = Scaling.fit(X, weights, one_hot).apply(X), f"{summary}; standardised"
-        if study.task == "regression":
+        if grid.task == "regression":
             y = np.ravel(Scaling.fit(y[:, None], weights).apply(y[:, None]))
-    return Loaded(Points(X, y, weights), summary, path)
+    return Loaded(Points(X, y, weights), grid, summary, path)
 
 
-def _dataset(entry: Mapping[str, Any], name: str, path: Path | None, study: Study) -> Dataset:
-    precomputed, classifies = "precomputed" in study.kernels, study.task == "classification"
-    options: dict[str, Any] = {"precomputed": precomputed or None, "task": study.task}
+def _sample(n: int, size: int) -> Indices:
+    """The same rows in any version of NumPy, which has frozen the stream of RandomState."""
+    return np.sort(np.random.RandomState(0).permutation(n)[:size])
+
+
+def _dataset(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid) -> Dataset:
+    precomputed, classifies = "precomputed" in grid.kernels, grid.task == "classification"
+    options: dict[str, Any] = {"precomputed": precomputed or None, "task": grid.task}
     options |= {key: entry[key] for key in READING if key in entry and key != "path"}
-    if classifies and not entry.keys() & {"positive", "negative"}:
+    if classifies and not entry.keys() & CLASSES:
         del options["task"]  # so that measurements are named as such
     data = read_data(path, **options) if path else bundled(entry["bundled"])
     if data.schema.precomputed and not precomputed:
         raise ValueError(f'Data {name} is a kernel matrix, so set kernels = ["precomputed"].')
-    if study.task not in (data.schema.task, "detection"):
+    if grid.task not in (data.schema.task, "detection"):
         raise ValueError(f"Data {name} is for {data.schema.task}, so it needs another family.")
     return two_classes(data, entry.get("positive"), entry.get("negative")) if classifies else data
 

@@ -2,65 +2,59 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields
-from itertools import product
-from numbers import Integral
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from qpsvm.backends.registry import find_backend
 from qpsvm.common import inputs
-from qpsvm.formulations.names import FORMULATIONS
-from qpsvm.problems.families import FAMILIES
-from qpsvm.problems.families.family import Parameters
+from qpsvm.studies.grid import GRID_KEYS, Grid, read_formulations, read_grid, refuse_unread
+from qpsvm.studies.values import axis, flag, number, whole_number
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
-LOSS = ("epsilon", "nu", "quantile", "squared", "intercept")  # the families' parameters, but for C
-USUAL = {"family": "c_svc", "squared": False, "intercept": "free"}
+CONDITIONS = ("tol", "threads", "memory_limit")  # every solver meets every combination of these
+# Keys that release 0.1.0 lacked, at the values that its runs had. These are the defaults still.
+IMPLIED = {"threads": 1, "memory_limit": 2048.0, "grace": 10.0, "traces": False, "options": {}}
+
+
+class Entry(NamedTuple):
+    """Where some data comes from, and the problems to pose on it."""
+
+    source: Mapping[str, Any]
+    grid: Grid
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A backend under a name of the study's choosing, with settings of its own."""
+
+    name: str
+    backend: str
+    options: dict[str, Any] = field(default_factory=dict)
+    formulations: list[str] | None = None
+    factory_defaults: bool | None = None
 
 
 @dataclass(frozen=True)
 class Study:
-    """The fields are a study file's keys, and docs/studies.md describes them."""
+    """With those of `Grid`, the fields are a study file's keys. docs/studies.md describes them."""
 
-    data: list[Any]
-    family: list[str]
-    kernels: list[str]
-    C: list[float]
-    epsilon: list[float]
-    nu: list[float]
-    quantile: list[float]
-    squared: list[bool]
-    intercept: list[str]
-    gamma: list[float | str]
-    degree: int
-    coef0: float
-    formulations: list[str] | None
-    backends: list[str] | None
-    tol: float
+    data: list[Entry]
+    backends: list[Variant] | None
+    tol: list[float]
+    threads: list[int]
+    memory_limit: list[float]
     time_limit: float
-    scale: bool
+    grace: float
     factory_defaults: bool
     repeats: int
+    traces: bool
 
     @property
-    def task(self) -> str:
-        return FAMILIES[self.family[0]].task
-
-    @property
-    def unread(self) -> list[str]:
-        """The parameters that none of its families has."""
-        read = {name for family in self.family for name in FAMILIES[family].parameters}
-        return [name for name in ("C", *LOSS) if name not in read]
-
-    def losses(self) -> Iterator[dict[str, Any]]:
-        """Each family with each choice of the parameters that it reads, other than C."""
-        for family in dict.fromkeys(self.family):
-            names = [name for name in LOSS if name in FAMILIES[family].parameters]
-            for values in product(*(dict.fromkeys(getattr(self, name)) for name in names)):
-                yield {"family": family, **dict(zip(names, values, strict=True))}
+    def grids(self) -> list[Grid]:
+        return [entry.grid for entry in self.data]
 
 
 def read_study(source: Source) -> tuple[Study, Path]:
@@ -79,76 +73,53 @@ def read_study(source: Source) -> tuple[Study, Path]:
 
 def _checked(given: Mapping[str, Any]) -> Study:
     for key in given:
-        inputs.choice(key, [field.name for field in fields(Study)], "key")
+        inputs.choice(key, [*(each.name for each in fields(Study)), *GRID_KEYS], "key")
     if given.get("data") is None:
         raise ValueError('A study needs data, as in data = ["clinic.csv"].')
-
-    def axis(key: str, default: Any = None) -> Any:
-        value = given.get(key)
-        if value is None:
-            return None if default is None else [default]
-        several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-        values = list(value) if several else [value]
-        if not values:
-            raise ValueError(f"{key} is empty, so there is nothing to run.")
-        return values
-
-    formulations, backends = axis("formulations"), axis("backends")
-    for formulation in formulations or ():
-        inputs.choice(formulation, FORMULATIONS, "formulation")
-    for backend in backends or ():
-        find_backend(backend)
+    given = {**IMPLIED, **given}
+    backends, limits = axis(given, "backends"), axis(given, "memory_limit", IMPLIED["memory_limit"])
     study = Study(
-        data=axis("data"),
-        family=[
-            inputs.choice(name, FAMILIES, "family") for name in axis("family", USUAL["family"])
-        ],
-        **{key: [_parameter(key, v) for v in axis(key, getattr(Parameters, key))] for key in LOSS},
-        kernels=axis("kernels", "linear"),
-        C=[_number(C, "C", infinite=True) for C in axis("C", 1.0)],
-        gamma=[g if isinstance(g, str) else _number(g, "gamma") for g in axis("gamma", "scale")],
-        degree=given.get("degree", 3),
-        coef0=given.get("coef0", 0.0),
-        formulations=formulations,
-        backends=backends,
-        tol=_number(given.get("tol", 1e-6), "tol"),
-        time_limit=_number(given.get("time_limit", 60), "time_limit"),
-        scale=flag(given.get("scale", False), "scale"),
+        data=[_entry(entry, given) for entry in axis(given, "data")],
+        backends=backends and _variants(backends),
+        tol=[number(tol, "tol") for tol in axis(given, "tol", 1e-6)],
+        threads=[whole_number(count, "threads") for count in axis(given, "threads", 1)],
+        memory_limit=[number(limit, "memory_limit", infinite=True) for limit in limits],
+        time_limit=number(given.get("time_limit", 60), "time_limit"),
+        grace=number(given["grace"], "grace"),
         factory_defaults=flag(given.get("factory_defaults", False), "factory_defaults"),
         repeats=whole_number(given.get("repeats", 1), "repeats"),
+        traces=flag(given["traces"], "traces"),
     )
-    if len(tasks := {FAMILIES[name].task for name in study.family}) > 1:
-        raise ValueError(
-            f"A study's families share its data, so they cannot mix {' and '.join(sorted(tasks))}."
-        )
-    for key in study.unread:
-        if key in given and getattr(study, key) != [USUAL.get(key)]:
-            readers = ", ".join(name for name, each in FAMILIES.items() if key in each.parameters)
-            raise ValueError(f"No family of this study has {key}. Those that do are {readers}.")
+    refuse_unread(given, study.grids, "this study")
     return study
 
 
-def _parameter(name: str, value: Any) -> Any:
-    if name == "squared":
-        return flag(value, name)
-    if isinstance(value, bool):
-        raise ValueError(f"{name} cannot be {value!r}.")
-    return getattr(Parameters(**{name: value}), name)
+def _entry(given: Any, study: Mapping[str, Any]) -> Entry:
+    source = {"path": given} if isinstance(given, str | os.PathLike) else given
+    if not isinstance(source, Mapping):
+        raise ValueError(f"A data entry is a path or a table, not {type(source).__name__}.")
+    grid = read_grid({**study, **source})
+    refuse_unread(source, [grid], "its data entry")
+    return Entry(source, grid)
 
 
-def _number(value: Any, name: str, *, infinite: bool = False) -> float:
-    if isinstance(value, bool):
-        raise ValueError(f"{name} must be a number, not {value!r}.")
-    return inputs.positive(value, name, infinite=infinite)
+def _variants(entries: list[Any]) -> list[Variant]:
+    named: dict[str, Variant] = {}
+    for variant in map(_variant, entries):
+        if named.setdefault(variant.name, variant) != variant:
+            raise ValueError(f"Two backends are called {variant.name!r}. Give each its own name.")
+    return list(named.values())
 
 
-def flag(value: Any, name: str) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError(f"{name} must be true or false, not {value!r}.")
-    return value
-
-
-def whole_number(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}.")
-    return int(value)
+def _variant(entry: Any) -> Variant:
+    given = entry if isinstance(entry, Mapping) else {"backend": entry}
+    for key in given:
+        inputs.choice(key, [each.name for each in fields(Variant)], "key of a variant")
+    if "backend" not in given:
+        raise ValueError('A variant needs a backend, as in { name = "mine", backend = "osqp" }.')
+    backend, options = find_backend(given["backend"]).name, given.get("options", {})
+    name, defaults = str(given.get("name") or backend), given.get("factory_defaults")
+    if not isinstance(options, Mapping):
+        raise ValueError(f"The options of {name} must be a table of settings, not {options!r}.")
+    own_defaults = None if defaults is None else flag(defaults, "factory_defaults")
+    return Variant(name, backend, dict(options), read_formulations(given), own_defaults)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.common.atomic import atomic_write
-from qpsvm.studies.spec import USUAL
+from qpsvm.studies.grid import USUAL
+from qpsvm.studies.spec import IMPLIED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +42,7 @@ def recall(out: Path, identity: Mapping[str, Any]) -> Row | None:
         saved_identity, row = _read(path_of(out, identity))
     except (FileNotFoundError, ValueError):
         return None
-    return row if saved_identity == identity else None
+    return {"threads": IMPLIED["threads"]} | row if saved_identity == identity else None
 
 
 def read_runs(out: str | os.PathLike[str]) -> "pd.DataFrame":
@@ -56,7 +57,7 @@ def read_runs(out: str | os.PathLike[str]) -> "pd.DataFrame":
     if not folder.is_dir():
         raise ValueError(f"{os.fspath(out)} is not a study's folder: it has no runs/ in it.")
     saved = map(_read, sorted(folder.glob("*.json")))
-    return pd.DataFrame([row | USUAL | identity for identity, row in saved])
+    return pd.DataFrame([row | USUAL | IMPLIED | identity for identity, row in saved])
 
 
 def _read(path: Path) -> tuple[dict[str, Any], Row]:

@@ -7,7 +7,9 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from queue import SimpleQueue
 
 from qpsvm.problems.status import Status
-from qpsvm.studies.run import LOST, Points, Run, Task, ended_early, perform
+from qpsvm.studies.measuring import LOST, ended_early, perform
+from qpsvm.studies.points import Points
+from qpsvm.studies.run import Run, Task
 from qpsvm.studies.sandbox import Sandbox
 from qpsvm.studies.store import Row
 

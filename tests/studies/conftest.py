@@ -3,7 +3,7 @@ import pytest
 import qpsvm
 from qpsvm.backends import registry
 from qpsvm.problems.status import Status
-from qpsvm.studies.run import ended_early
+from qpsvm.studies.measuring import ended_early
 
 
 @pytest.fixture

@@ -97,7 +97,8 @@ def test_a_study_of_version_1_goes_on(tmp_path, performed, monkeypatch):
     monkeypatch.setattr("qpsvm.studies.plan.versions", lambda _: versions)
     before = pd.read_csv(OLD / "results.csv")
     qpsvm.run_study(study, tmp_path)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv"), before)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv")[before.columns], before)
+    assert set(qpsvm.read_runs(tmp_path)["threads"]) == {1}
     assert not performed
 
     study.write_text(study.read_text() + 'family = ["nu_svc", "c_svc"]\nsquared = [true, false]\n')

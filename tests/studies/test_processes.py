@@ -52,13 +52,13 @@ def test_each_mishap_is_a_row(points, tmp_path, register, monkeypatch):
         from qpsvm.numerics.threads import thread_count
 
         with global_compiler_lock:
-            time.sleep(2)
+            time.sleep(2.5 * (problem.C == 2))  # not in the warm-up
         threads = max(thread_count(), *(pool["num_threads"] for pool in threadpool_info()))
         yield qpsvm.Answer(np.array([0.25, 0, 0.25]), -2.0, settings={"threads": threads})
 
-    monkeypatch.setattr("qpsvm.studies.run.GRACE", 1.0)
+    monkeypatch.setattr("qpsvm.studies.measuring.WARM_UP", 0.5)
     backends = register(hangs, is_killed, overreaches, exits, compiles_slowly)
-    study = {"data": points, "backends": backends, "time_limit": 0.2}
+    study = {"data": points, "C": 2, "backends": backends, "time_limit": 0.2, "grace": 1}
     hung, killed, greedy, gone, slow = qpsvm.run_study(study, tmp_path, 2).itertuples()
     assert (hung.status, hung.solver_status) == ("time_limit", "killed")
     assert (killed.status, killed.solver_status) == ("failed", "crashed")
@@ -79,17 +79,20 @@ def test_a_death_between_calls_is_blamed_on_neither():
 
 
 SCRIPT = """
-    import ctypes, pathlib, numpy, qpsvm
+    import ctypes, pathlib, time, numpy, qpsvm
 
     def gated(problem, request):
+        if problem.C == 1:  # the warm-up
+            return
         with open("started", "a") as log:
             print(problem.C, file=log)
-        if problem.C == 3 and not pathlib.Path("open").exists():
+        time.sleep(0.1)  # too slow to be repeated
+        if problem.C == 4 and not pathlib.Path("open").exists():
             ctypes.PyDLL(None).sleep(600)
         yield qpsvm.Answer(numpy.array([0.25, 0, 0.25]), -2.0)
 
     qpsvm.register_backend("gated", gated)
-    study = {"data": "three.csv", "C": [1, 2, 3, 4], "backends": "gated"}
+    study = {"data": "three.csv", "C": [2, 3, 4, 5], "backends": "gated"}
     qpsvm.run_study(study, "out", jobs=1)
 """
 
@@ -110,7 +113,7 @@ def test_after_a_kill_no_worker_is_left_and_only_the_rest_is_run(three_points, t
         study.wait()
     (tmp_path / "open").touch()
     subprocess.run(command, cwd=tmp_path, check=True)
-    assert log.read_text().split() == ["1.0", "2.0", "3.0", "3.0", "3.0", "4.0"]
+    assert log.read_text().split() == ["2.0", "3.0", "4.0", "4.0", "4.0", "5.0"]
     assert qpsvm.read_runs(tmp_path / "out")["status"].tolist() == ["optimal"] * 4
 
 
@@ -120,7 +123,7 @@ def test_a_cluster_outlives_a_lost_worker_and_a_crash(three_points, tmp_path, re
     fuse.touch()
 
     def eventful(problem, request):
-        if problem.C == 1:
+        if problem.C == 2:
             os._exit(3)
         if problem.C == 4 and fuse.exists():
             fuse.unlink()
@@ -131,7 +134,7 @@ def test_a_cluster_outlives_a_lost_worker_and_a_crash(three_points, tmp_path, re
     def remove_data(*_):  # so that no worker can have read it
         (tmp_path / "three.csv").unlink(missing_ok=True)
 
-    study = {"data": tmp_path / "three.csv", "C": range(1, 9), "backends": register(eventful)}
+    study = {"data": tmp_path / "three.csv", "C": range(2, 10), "backends": register(eventful)}
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
         address = cluster.scheduler_address
@@ -143,6 +146,6 @@ def test_a_cluster_outlives_a_lost_worker_and_a_crash(three_points, tmp_path, re
 
 
 def test_a_worker_with_other_versions_stops_the_study(points, tmp_path, monkeypatch):
-    monkeypatch.setattr("qpsvm.studies.run.installed", lambda _: "0.0")
+    monkeypatch.setattr("qpsvm.studies.measuring.installed", lambda _: "0.0")
     with pytest.raises(ValueError, match=r"A worker has qpsvm 0\.0"):
         qpsvm.run_study({"data": points, "backends": "smo"}, tmp_path)

@@ -32,14 +32,47 @@ def test_false_claims_are_counted():
 
 
 def test_a_quick_wrong_answer_costs_the_time_limit():
-    means = statistics.shifted_geometric_means(statistics.times_to_verified(THREE), 7.99)
+    means = statistics.ranking(statistics.times_to_verified(THREE), 7.99)["mean"]
     assert means[A] == pytest.approx(4 - 0.01)  # the cube root of 1 x 8 x 8
     assert means[B] == pytest.approx((1.99 * 4 * 8) ** (1 / 3) - 0.01)
 
 
-def test_failing_never_beats_a_late_success():
-    times = statistics.times_to_verified(THREE[THREE["C"] == 2])
-    assert statistics.shifted_geometric_means(times, 3.0).tolist() == pytest.approx([3.99, 3.99])
+def test_a_late_answer_is_neither_verified_nor_a_false_claim():
+    (row,) = statistics.reliability(results((1, "a", "time_limit", True, 9.0))).itertuples()
+    assert (row.runs, row.verified, row.false_claims) == (1, 0, 0)
+
+
+SKIPS = results(
+    (1, "a", "optimal", True, 0.39),
+    (1, "b", "optimal", True, 0.09),
+    (2, "a", "skipped", False, math.nan),
+    (2, "b", "optimal", True, 9.99),
+)
+
+
+def test_a_skipped_run_is_no_failure_and_no_gain():
+    assert statistics.reliability(SKIPS).loc[A, ["runs", "skipped", "share"]].tolist() == [1, 1, 1]
+    ranking = statistics.ranking(statistics.times_to_verified(SKIPS), 60)
+    assert ranking.index.tolist() == [B, A]
+    assert ranking["mean"].tolist() == pytest.approx([0.99, 0.39])
+    assert ranking["ratio"].tolist() == pytest.approx([1, 0.39 / 0.09])
+    ax = qpsvm.plot_profile(SKIPS, Figure().subplots())
+    assert ax.lines[0].get_ydata().tolist() == [0, 1, 1]
+    assert [text.get_text() for text in ax.get_legend().texts] == ["a (1 of 2)", "b"]
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "tied"),
+    [
+        ([1.0], [1.1], True),
+        ([1.0], [1.5], False),
+        ([1.0, 1.01, 1.02], [1.1, 1.11, 1.12], False),
+        ([0.5, 1.0, 1.5], [1.8, 1.9, 2.0], True),
+    ],
+)
+def test_a_lead_must_exceed_the_spread(a, b, tied):
+    runs = [(1, name, "optimal", True, t) for name, times in (("a", a), ("b", b)) for t in times]
+    assert statistics.best(results(*runs)).iloc[0].tolist() == [True, tied]
 
 
 @pytest.mark.parametrize(("failures", "median"), [(0, 2), (1, 3), (2, math.inf)])

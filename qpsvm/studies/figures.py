@@ -1,0 +1,88 @@
+"""A study's pictures: performance profiles, and the PDF files of those and of its traces."""
+
+import re
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from qpsvm.common.atomic import atomic_write
+from qpsvm.reports.pages import WIDTH
+from qpsvm.reports.solver_plots import plot_trace
+from qpsvm.reports.style import Style, axes, legend_beside, line_style, log_axis, plain
+from qpsvm.studies import labels, statistics
+from qpsvm.studies.table import MARK
+
+LONGEST_NAME = 100
+# Publishers refuse Type 3 fonts, which are Matplotlib's default.
+PRINT: Style = {"pdf.fonttype": 42}
+
+
+def plot_profile(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The Dolan-Moré performance profile of each solver in a study's results.
+
+    A curve's height is the share of problems verified within that factor of the fastest time. It
+    leaves out the problems that its solver skipped, and its label then says how many are left.
+    """
+    rows = statistics.by_solver(results)
+    ratios = statistics.performance_ratios(statistics.times_to_verified(rows))
+    structure = statistics.reliability(rows)["structure"]
+    ax = axes(ax)
+    every = ratios.to_numpy(float)
+    end = 1.5 * every.max(initial=1.0, where=np.isfinite(every))
+    lines, names = [], []
+    for solver, name in zip(ratios, labels.solver_labels(ratios.columns), strict=True):
+        ratio = ratios[solver].dropna()
+        steps = np.unique([1.0, *ratio[np.isfinite(ratio)], end])
+        shares = np.searchsorted(np.sort(ratio), steps, side="right") / len(ratio)
+        marks: Style = {"markevery": max(1, len(steps) // 6), "clip_on": False}
+        lines += ax.step(steps, shares, where="post", lw=1.4, **line_style(*solver), **marks)
+        part = f" ({len(ratio)} of {len(ratios)})" if len(ratio) < len(ratios) else ""
+        names.append(plain(name) + MARK * bool(structure[solver]) + part)
+    log_axis(ax, "x")
+    ax.set(xlim=(1, end), ylim=(-0.02, 1.02), ylabel="problems verified")
+    ax.set_xlabel("within this factor of the fastest time")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    legend_beside(ax, lines, names)
+    return ax
+
+
+def legend_height(rows: pd.DataFrame) -> float:
+    """Inches in which the legend of these rows' solvers fits."""
+    return max(4.0, 0.5 + 0.2 * len(statistics.reliability(statistics.by_solver(rows))))
+
+
+def write_figures(folder: Path, results: pd.DataFrame, traces: pd.DataFrame | None) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, rows in dict([*labels.by_conditions(results), *labels.groups(results)]).items():
+        path = folder / _file_name("profile", name)
+        save_figure(path, partial(plot_profile, rows), legend_height(rows))
+    if traces is not None:
+        names = labels.problem_labels(results)
+        for number, points in statistics.by_variant(traces).groupby("problem"):
+            draw = partial(plot_trace, points, tol=points["tol"].iloc[0])
+            path = folder / _file_name(f"trace {number}", names[number - 1])
+            save_figure(path, draw, legend_height(results))
+
+
+def _file_name(*parts: str) -> str:
+    r"""One that `\includegraphics` takes, and that no name of the user's can lead elsewhere."""
+    return "-".join(re.findall("[A-Za-z0-9]+", " ".join(parts)))[:LONGEST_NAME] + ".pdf"
+
+
+def save_figure(path: Path, draw: Callable[[Axes], Any], height: float) -> None:
+    """What `draw` puts on an Axes, as PDF or PNG. It leaves pyplot and its windows alone."""
+    with style.context(["default", PRINT]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(WIDTH, height), layout="compressed")
+        draw(figure.subplots())
+        with atomic_write(path, "wb") as file:
+            figure.savefig(file, format=path.suffix[1:], dpi=150)
