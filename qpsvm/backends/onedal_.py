@@ -1,10 +1,10 @@
 """Intel's oneDAL, through scikit-learn-intelex."""
 
+import math
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 from sklearnex import svm
 
 from qpsvm.backends.sklearn_ import KernelMachine
@@ -28,14 +28,16 @@ class Onedal(KernelMachine):
     def __init__(self, problem: Problem, request: Request) -> None:
         super().__init__(problem, request)
         self.estimator = partial(self.estimator, n_jobs=thread_count())
-        self.seconds_per_step *= 10
+        self.seconds_per_step *= 50
 
     def stored(self, X: Any) -> Matrix:
         X = super().stored(X)
-        if sparse.issparse(X) and self.space.problem.kernel.name == "rbf":
-            # With empty sparse rows, its RBF model is far from the optimum.
-            return X if np.diff(X.indptr).all() else dense(X)
-        return X
+        rbf = self.space.problem.kernel.name == "rbf"
+        if isinstance(X, np.ndarray) or not rbf or np.diff(X.indptr).all():
+            return X
+        if 8 * math.prod(X.shape) > self.request.memory_limit:
+            raise Skipped("With empty rows, onedal needs dense data. Raise memory_limit for that.")
+        return dense(X)  # with empty sparse rows, its RBF model is far from the optimum
 
     def gram_matrix(self) -> Floats:
         """scikit-learn-intelex would silently hand the work to LIBSVM."""

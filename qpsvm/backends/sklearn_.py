@@ -70,7 +70,8 @@ class KernelMachine(Reference):
         c[self.space.rows[model.support_]] = dense(model.dual_coef_).ravel()
         alpha, budget = problem.terms.on_sides(c), problem.terms.budget
         rho = budget / alpha.sum() if problem.terms.exact_budget else 1.0  # NuSVC divides by it
-        return self.space.answer(rho * alpha, rho * np.ravel(model.intercept_)[0])
+        b = rho * np.ravel(model.intercept_)  # oneDAL has none if it has no support vector
+        return self.space.answer(rho * alpha, b if len(b) else None)
 
 
 class Sklearn(KernelMachine):

@@ -30,7 +30,7 @@ class Lines:
     """The header and the rows, each under its formulation."""
 
     def __init__(self, backends: Iterable[str]) -> None:
-        longest = max([len("kernel_dual"), *(len(f" {name}*") for name in backends)])
+        longest = max([len("kernel_dual"), *(1 + len(name) for name in backends)])
         self.name = min(longest, LONGEST_NAME)
         self.word = WIDTH - self.name - _STATUS - sum(_NUMBERS.values()) - len(_NUMBERS) - 2
         self.formulation = None

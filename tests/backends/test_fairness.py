@@ -200,9 +200,12 @@ def test_a_solver_that_ends_at_its_limit_has_not_claimed_success(register):
 def test_cvxpys_solvers_are_tightened(solver, cancer):
     if solver not in cvxpy_.cp.installed_solvers():
         pytest.skip("not installed")
-    problem = Problem(cancer[0][::8], cancer[1][::8], C=100, kernel="rbf", gamma=1e-3)
-    solution = solve(problem, backend=f"cvxpy:{solver}", tol=1e-8)
-    assert (solution.status, solution.note) == ("optimal", "")
+    problem = Problem(cancer[0][::8], cancer[1][::8], C=0.01 if solver == "ECOS" else 100)
+    untuned, tightened = (
+        solve(problem, backend=f"cvxpy:{solver}", tol=1e-8, factory_defaults=defaults)
+        for defaults in (True, False)
+    )
+    assert (untuned.status, tightened.status, tightened.note) == ("inaccurate", "optimal", "")
 
 
 def test_a_row_says_when_its_tolerances_are_unknown(monkeypatch, overlap):
