@@ -14,6 +14,7 @@ from qpsvm.kernels.centring import FAR
 from qpsvm.kernels.convexity import ROUNDING, is_semidefinite
 from qpsvm.problems.answers import Answer, Skipped
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP
 
 if TYPE_CHECKING:
     import cvxpy
@@ -83,6 +84,16 @@ class Features:
             return np.hstack([V, last])
         return sparse.csr_array(sparse.hstack([V, sparse.csr_array(last)]))
 
+    @property
+    def may_vanish(self) -> bool:
+        return self.terms.homogeneous or self.paired
+
+    def primal_variables(self) -> dict[str, slice]:
+        """Where w and the offsets are in x. A penalised b is there over `intercept_scaling`."""
+        names = ["b"] * bool(self.constant) + self._offset_names
+        d = self.X.shape[1]
+        return {"w": slice(d)} | {name: slice(j, j + 1) for j, name in enumerate(names, d)}
+
     def cvxpy_offsets(self) -> tuple[Any, "cvxpy.Expression", "cvxpy.Expression"]:
         """beta, E beta and e'beta. Where there are no offsets, beta is a constant 0."""
         import cvxpy as cp
@@ -136,19 +147,34 @@ class Features:
         return np.append(beta, short[order[place]])
 
 
-def check_size(problem: Problem, limit: float, copies: float, needs_gram: bool = False) -> None:
-    """Skip a problem if that many copies of its matrices would take more than `limit` bytes."""
-    n, d = len(problem.rows), (problem.centred if problem.linear else problem).X.shape[1]
-    sides = 1 + problem.terms.two_sided
-    if needs_gram or not problem.linear:
-        entries, what = sides * n * n, f"a dense {n:,} x {n:,} Gram matrix"
-        entries *= sides if needs_gram else 1
+def check_size(
+    problem: Problem | QP, limit: float, copies: float, needs_gram: bool = False
+) -> None:
+    """Skip a problem if that many copies of its matrices would take more than `limit` bytes.
+
+    `needs_gram` counts an SVM's Gram matrix even under the linear kernel, and a QP's zeros.
+    """
+    if isinstance(problem, QP):
+        n, rows, advice = (
+            len(problem.q),
+            len(problem.h) + len(problem.b),
+            "To go on, raise memory_limit",
+        )
+        entries = n * (n + rows) if needs_gram else problem.P.size + problem.G.size + problem.A.size
+        what = f"{entries:,} numbers in its matrices"
     else:
-        entries = sides * (problem.X.size + 8 * n) + min(n, d) ** 2 + 8 * d
-        what = f"{n:,} x {d:,} data"
+        entries, what = _entries(problem, needs_gram)
+        advice = f"Use the backend {'auto' if problem.linear else 'smo'}, or raise memory_limit"
     if 8 * copies * entries > limit:
         raise Skipped(
             f"Too large: with {what} it needs about {8 * copies * entries / 2**20:,.0f} MiB of "
-            f"memory, and the limit is {limit / 2**20:,.6g} MiB. Use the backend "
-            f"{'auto' if problem.linear else 'smo'}, or raise memory_limit."
+            f"memory, and the limit is {limit / 2**20:,.6g} MiB. {advice}."
         )
+
+
+def _entries(problem: Problem, needs_gram: bool) -> tuple[int, str]:
+    n, d = len(problem.rows), (problem.centred if problem.linear else problem).X.shape[1]
+    sides = 1 + problem.terms.two_sided
+    if needs_gram or not problem.linear:
+        return sides * n * n * (sides if needs_gram else 1), f"a dense {n:,} x {n:,} Gram matrix"
+    return sides * (problem.X.size + 8 * n) + min(n, d) ** 2 + 8 * d, f"{n:,} x {d:,} data"

@@ -1,6 +1,7 @@
 """The two forms in which a solver is handed a problem: matrices, or a cvxpy problem."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,17 +11,11 @@ from scipy import sparse
 from qpsvm.common.arrays import Floats, Matrix, dense
 from qpsvm.common.caching import cached_property
 from qpsvm.problems.answers import Answer
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP, Iterate
 
 if TYPE_CHECKING:
     import cvxpy
-
-
-class Iterate(NamedTuple):
-    """A QP's variables x, with the multipliers z >= 0 of Gx <= h and y of Ax = b."""
-
-    x: Floats
-    z: Floats
-    y: Floats
 
 
 @dataclass(frozen=True)
@@ -66,12 +61,12 @@ class Penalised:
     paired: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class QP:
-    """Minimise 1/2 x'Px + q'x subject to Gx <= h and Ax = b.
+@dataclass(frozen=True, eq=False, repr=False)
+class Posed(QP):
+    """A QP that stands for another problem, with the maps between their answers.
 
-    Sparse matrices are `csc_matrix`. With no equality, A has no rows. `recover(x, z, y)` maps a
-    solver's output to the SVM's (w, b, alpha), and `locate` maps those to a starting point.
+    Sparse matrices are `csc_matrix`, and h is finite. `recover(x, z, y)` maps a solver's output to
+    an SVM's (w, b, alpha), and `locate` maps those to a starting point.
     """
 
     hessian: Any  # P, or its Factored form
@@ -80,15 +75,21 @@ class QP:
     h: Floats
     A: sparse.csc_matrix
     b: Floats
-    structure: Box | Penalised
-    recover: Callable[[Floats, Floats, Floats], Answer]
+    variables: Mapping[str, slice]
+    structure: Box | Penalised | None
+    to_answer: Callable[[Floats, Floats, Floats], Answer]
     locate: Callable[[Answer], Iterate]
+    unit: float  # see `unit_of`
+    may_vanish: bool = False  # whether the optimum might be 0, which no relative tolerance reaches
 
     @cached_property
     def P(self) -> Any:
         return self.hessian.multiplied() if isinstance(self.hessian, Factored) else self.hessian
 
-    def lifted(self) -> "QP":
+    def recover(self, x: Any, z: Any, y: Any) -> Answer:
+        return self.to_answer(x, z, y)
+
+    def lifted(self) -> "Posed":
         """The same QP over (x, u) with u = V'x, if P is factored and that takes fewer numbers."""
         H = self.hessian
         if not isinstance(H, Factored) or 2 * H.V.size > len(self.q) ** 2:
@@ -115,6 +116,30 @@ class CvxpyForm(NamedTuple):
 
     posed: "cvxpy.Problem"
     recover: Callable[[], Answer]
+
+
+def unit_of(problem: Problem | QP) -> float:
+    """How far below 1 a problem's numbers are, where most solvers' tolerances turn absolute."""
+    if isinstance(problem, Posed):
+        return problem.unit
+    if isinstance(problem, Problem):
+        sizes = [problem.terms.spread, problem.terms.total, problem.terms.budget]
+    else:
+        limits = np.abs(np.r_[problem.h[np.isfinite(problem.h)], problem.b])
+        cost = max(abs(problem.P).max(), np.abs(problem.q).max())
+        sizes = [math.sqrt(cost), limits.max(initial=0)]
+    return float(min(size for size in (1.0, *sizes) if size))
+
+
+def is_full(M: Any) -> bool:
+    """Whether dense arithmetic would be the faster for this matrix."""
+    filled = np.count_nonzero(M) if isinstance(M, np.ndarray) else M.nnz
+    return bool(4 * filled > M.shape[0] * M.shape[1])
+
+
+def stored(M: Any, full: bool) -> Any:
+    """M as an array, or as CSC with sorted indices, without which some libraries misread it."""
+    return np.ascontiguousarray(dense(M)) if full else sparse.csc_matrix(M).sorted_indices()
 
 
 def blocks(*rows: list[Any]) -> sparse.csc_matrix:

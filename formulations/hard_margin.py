@@ -12,16 +12,17 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats
 from qpsvm.formulations.features import Features
-from qpsvm.formulations.forms import QP, CvxpyForm, Iterate, Penalised, blocks, diagonal, zeros
+from qpsvm.formulations.forms import CvxpyForm, Penalised, Posed, blocks, diagonal, unit_of, zeros
 from qpsvm.formulations.names import check_applies
 from qpsvm.problems.answers import Answer
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import Iterate
 
 if TYPE_CHECKING:
     import cvxpy
 
 
-def matrices(problem: Problem) -> QP:
+def matrices(problem: Problem) -> Posed:
     """The QP over x = (w, b)."""
     check_applies("hard_margin", problem)
     space = Features(problem)
@@ -29,22 +30,24 @@ def matrices(problem: Problem) -> QP:
     (n, d), k = V.shape, E.shape[1]
 
     def recover(x: Floats, z: Floats, _: Floats) -> Answer:
-        return space.answer(alpha=z, beta=x[d:], w=x[:d])
+        return space.answer(alpha=z[:n], beta=x[d:], w=x[:d])
 
     def locate(start: Answer) -> Iterate:
         alpha, b = space.numbers(start)
         return Iterate(np.append(V.T @ alpha, [b] * k), alpha, np.empty(0))
 
-    return QP(
+    return Posed(
         hessian=diagonal(np.append(np.ones(d), np.zeros(k))),
         q=np.zeros(d + k),
         G=blocks([-V, -E]),
         h=-np.ones(n),
         A=zeros(0, d + k),
         b=np.empty(0),
+        variables=space.primal_variables(),
         structure=Penalised(V, E),
-        recover=recover,
+        to_answer=recover,
         locate=locate,
+        unit=unit_of(problem),
     )
 
 

@@ -19,15 +19,16 @@ from scipy import sparse
 
 from qpsvm.common.arrays import Floats
 from qpsvm.formulations.features import Features
-from qpsvm.formulations.forms import QP, Box, CvxpyForm, Factored, Iterate, diagonal
+from qpsvm.formulations.forms import Box, CvxpyForm, Factored, Posed, diagonal, unit_of
 from qpsvm.problems.answers import Answer
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import Iterate
 
 if TYPE_CHECKING:
     import cvxpy
 
 
-def matrices(problem: Problem) -> QP:
+def matrices(problem: Problem) -> Posed:
     """The QP over x = alpha. It minimises, so its value is minus the SVM's optimum."""
     space = Features(problem)
     E, t, n = space.E, space.t, space.n
@@ -45,16 +46,19 @@ def matrices(problem: Problem) -> QP:
         beta = space.offsets(b, Q @ alpha)
         return Iterate(alpha, np.maximum(0, G @ (t - Q @ alpha - E @ beta)), beta)
 
-    return QP(
+    return Posed(
         hessian=Q,
         q=-t,
         G=G,
         h=h,
         A=sparse.csc_matrix(E.T),
         b=space.e,
+        variables={"alpha": slice(n)},
         structure=Box(upper, space.paired),
-        recover=recover,
+        to_answer=recover,
         locate=locate,
+        unit=unit_of(problem),
+        may_vanish=space.may_vanish,
     )
 
 

@@ -18,16 +18,17 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats
 from qpsvm.formulations.features import Features
-from qpsvm.formulations.forms import QP, CvxpyForm, Iterate, Penalised, blocks, diagonal, zeros
+from qpsvm.formulations.forms import CvxpyForm, Penalised, Posed, blocks, diagonal, unit_of, zeros
 from qpsvm.formulations.names import check_applies
 from qpsvm.problems.answers import Answer
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import Iterate
 
 if TYPE_CHECKING:
     import cvxpy
 
 
-def matrices(problem: Problem) -> QP:
+def matrices(problem: Problem) -> Posed:
     """The QP over x = (w, beta, xi). In C-SVC, beta is b."""
     check_applies("soft_margin", problem)
     space, squared = Features(problem), problem.terms.squared
@@ -48,16 +49,19 @@ def matrices(problem: Problem) -> QP:
         xi = np.maximum(0, t - V @ w - E @ beta)
         return Iterate(np.r_[w, beta, xi], np.r_[alpha, C - alpha][: len(h)], np.empty(0))
 
-    return QP(
+    return Posed(
         hessian=diagonal(np.r_[np.ones(d), np.zeros(k), 2 * C if squared else nothing]),
         q=np.r_[np.zeros(d), space.e, nothing if squared else C],
         G=G,
         h=h,
         A=zeros(0, d + k + n),
         b=np.empty(0),
+        variables=space.primal_variables() | {"xi": slice(d + k, d + k + n)},
         structure=Penalised(V, E, space.paired),
-        recover=recover,
+        to_answer=recover,
         locate=locate,
+        unit=unit_of(problem),
+        may_vanish=space.may_vanish,
     )
 
 

@@ -13,12 +13,13 @@ from scipy import sparse
 from qpsvm.backends.interrupts import passing_on_interrupts
 from qpsvm.backends.stdout import stdout_diverted
 from qpsvm.formulations.features import check_size
-from qpsvm.formulations.forms import QP, Iterate
+from qpsvm.formulations.forms import Posed, unit_of
 from qpsvm.formulations.names import module_of
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import serial_blas
 from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP, Iterate, QPAnswer
 from qpsvm.problems.status import Status
 
 NativeSettings = Mapping[str, Any]  # a library's settings, under its own names
@@ -37,12 +38,11 @@ class Adapter(ABC):
     paused = False  # set by `run` when it is to be called again with the same settings
     limit: Status | None = None  # set by `run` when it has used all its iterations or its time
     prints = False  # whether the library may write to `sys.stdout` though told to be quiet
+    counts = True  # whether the library tells its iterations
     structure = ""  # as in `Answer`
 
-    def __init__(self, problem: Problem, request: Request) -> None:
-        self.request, self.iterations, terms = request, 0, problem.terms
-        # Most tolerances turn absolute below 1, so small targets or a small nu need finer ones.
-        self.unit = min(size for size in (1.0, terms.spread, terms.total, terms.budget) if size)
+    def __init__(self, problem: Problem | QP, request: Request) -> None:
+        self.request, self.iterations, self.unit = request, 0, unit_of(problem)
         self.options = self.without_aliases(
             {name: _python_value(value) for name, value in request.options.items()}
         )
@@ -74,10 +74,14 @@ class Adapter(ABC):
         """Solve, going on from the last run if the library can, and add to `iterations`."""
 
     @classmethod
-    def solve(cls, problem: Problem, request: Request, **variant: Any) -> Iterator[Answer]:
+    def set_up(cls, problem: Any, request: Request, **variant: Any) -> "Adapter":
+        return cls(problem, request, **variant)
+
+    @classmethod
+    def solve(cls, problem: Problem | QP, request: Request, **variant: Any) -> Iterator[Answer]:
         began = clock()
         with _blas(request):
-            adapter = cls(problem, request, **variant)
+            adapter = cls.set_up(problem, request, **variant)
         facts: dict[str, Any] = {
             "build_seconds": clock() - began,
             "structure": adapter.structure_used(),
@@ -87,7 +91,9 @@ class Adapter(ABC):
         ):
             facts["note"] = UNTIGHTENED
         for answer in adapter._answers():
-            yield replace(answer, iterations=adapter.iterations, **facts)
+            yield replace(
+                answer, iterations=adapter.iterations if adapter.counts else None, **facts
+            )
 
     def structure_used(self) -> str:
         return self.structure
@@ -142,18 +148,30 @@ def _python_value(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
 
 
+def only_the_ray(answer: Answer) -> Answer:
+    """Under a claim of infeasibility, an SVM's b and w mean nothing."""
+    return answer if isinstance(answer, QPAnswer) else Answer(answer.alpha)
+
+
 class QPAdapter(Adapter):
-    """For a library that takes matrices. A `plain` one makes no use of their structure."""
+    """For a library that takes a QP. A `plain` one makes no use of its structure."""
 
     copies: float  # the library's peak memory, in copies of the problem's matrices
 
-    def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
-        super().__init__(problem, request)
-        dense_dual = plain and request.formulation == "kernel_dual"
-        check_size(problem, request.memory_limit, self.copies, dense_dual)
-        self.plain = plain
-        self.qp: QP = module_of(request.formulation).matrices(problem)
-        self._variables = len(self.qp.q)
+    def __init__(self, qp: Posed, request: Request, plain: bool = False) -> None:
+        super().__init__(qp, request)
+        self.qp, self.plain, self._variables = qp, plain, len(qp.q)
+
+    @classmethod
+    def copies_needed(cls, dual: bool, plain: bool) -> float:
+        return cls.copies
+
+    @classmethod
+    def set_up(cls, problem: Any, request: Request, **variant: Any) -> Adapter:
+        """Make the formulation's QP, which is all that the adapter sees."""
+        dual, plain = request.formulation == "kernel_dual", variant.get("plain", False)
+        check_size(problem, request.memory_limit, cls.copies_needed(dual, plain), dual and plain)
+        return cls(module_of(request.formulation).matrices(problem), request, **variant)
 
     def structure_used(self) -> str:
         return LOW_RANK if len(self.qp.q) > self._variables else self.structure  # if `lifted`
@@ -164,6 +182,5 @@ class QPAdapter(Adapter):
 
     def answer(self, point: Iterate, claim: Status, solver_status: str) -> Answer:
         answer = self.qp.recover(*point)
-        if claim is Status.infeasible:  # only the ray means anything
-            answer = Answer(answer.alpha)
+        answer = only_the_ray(answer) if claim is Status.infeasible else answer
         return replace(answer, claim=claim, solver_status=solver_status)

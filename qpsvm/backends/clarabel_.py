@@ -8,10 +8,10 @@ import numpy as np
 
 from qpsvm.backends.adapter import NativeSettings, QPAdapter
 from qpsvm.backends.interrupts import stop_callback
-from qpsvm.formulations.forms import Iterate, blocks, diagonal
+from qpsvm.formulations.forms import Posed, blocks, diagonal
 from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.answers import Answer, OptionError, Request
-from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import Iterate
 from qpsvm.problems.status import Status
 
 CLAIMS = {
@@ -30,8 +30,8 @@ class Clarabel(QPAdapter):
     copies = 20
     tightening = 1000
 
-    def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
-        super().__init__(problem, request, plain)
+    def __init__(self, qp: Posed, request: Request, plain: bool = False) -> None:
+        super().__init__(qp, request, plain)
         qp = self.qp = self.qp if plain else self.qp.lifted()
         cones = [clarabel.ZeroConeT(len(qp.b)), clarabel.NonnegativeConeT(len(qp.h))]
         self.data = self.upper_triangle(), qp.q, blocks([qp.A], [qp.G]), np.r_[qp.b, qp.h], cones

@@ -10,9 +10,9 @@ from cvxopt import matrix, misc, solvers, spmatrix
 from qpsvm.backends.adapter import NativeSettings, QPAdapter
 from qpsvm.backends.kkt import factoriser
 from qpsvm.common.arrays import Floats
-from qpsvm.formulations.forms import Iterate
+from qpsvm.formulations.forms import Posed
 from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
-from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import Iterate
 from qpsvm.problems.status import Status
 
 OPTIONS = ("abstol", "reltol", "feastol", "maxiters", "refinement", "show_progress")
@@ -21,11 +21,13 @@ INSIDE = 0.01  # how far a warm start is moved off the boundary, relative to its
 
 
 class Cvxopt(QPAdapter):
-    def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
-        self.copies = 4 if request.formulation == "kernel_dual" else 20 if plain else 8
-        super().__init__(problem, request, plain)
-        qp, self.may_vanish = self.qp, problem.terms.homogeneous or problem.terms.two_sided
-        if plain:
+    @classmethod
+    def copies_needed(cls, dual: bool, plain: bool) -> float:
+        return 4 if dual else 20 if plain else 8
+
+    def __init__(self, qp: Posed, request: Request, plain: bool = False) -> None:
+        super().__init__(qp, request, plain)
+        if plain or qp.structure is None:
             P, G, A = (_converted(M) for M in (qp.P, qp.G, qp.A))
             cones = {"l": len(qp.h), "q": [], "s": []}
             self.factorise = partial(misc.kkt_chol2(G, cones, A), H=P)
@@ -52,7 +54,7 @@ class Cvxopt(QPAdapter):
 
     def settings_for(self, accuracy: float) -> NativeSettings:
         # An absolute tolerance ends early a problem whose optimum is small, but one of 0 needs it.
-        abstol = (accuracy * self.unit) ** 2 if self.may_vanish else 0.0
+        abstol = (accuracy * self.unit) ** 2 if self.qp.may_vanish else 0.0
         abstol = accuracy if self.options.get("reltol") == 0 else abstol
         return {"abstol": abstol, "reltol": accuracy, "feastol": max(accuracy, 1e-9)}
 
@@ -99,7 +101,7 @@ class Cvxopt(QPAdapter):
     def _inside(self, point: Iterate) -> dict[str, Any] | None:
         x, z, y = point
         s = self.qp.h - self.qp.G @ x
-        if not (s.max() > 0 and z.max() > 0):
+        if not (s.max(initial=0) > 0 and z.max(initial=0) > 0):
             return None
         s, z = (np.maximum(part, INSIDE * part[part > 0].mean()) for part in (s, z))
         return {"x": _column(x), "s": _column(s), "z": _column(z), "y": _column(y)}

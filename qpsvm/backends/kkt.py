@@ -16,7 +16,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Matrix, dense
-from qpsvm.formulations.forms import QP, Factored, Iterate, Penalised
+from qpsvm.formulations.forms import Box, Factored, Penalised, Posed
+from qpsvm.problems.qp import Iterate
 
 Step = Callable[[Floats, Floats, Floats], Iterate]  # (rx, rz, ry) to (dx, dz, dy)
 Reduced = Callable[[Floats, Floats, Floats], tuple[Floats, Floats, Floats]]  # to (w, t, x)
@@ -26,12 +27,13 @@ STIFF = 1e4  # |V_i|^2 / e_i, past which a row is stiff
 SPARE = 32  # stiff rows allowed for beyond twice the columns, for duplicates
 
 
-def factoriser(qp: QP) -> Callable[[Floats], Step]:
+def factoriser(qp: Posed) -> Callable[[Floats], Step]:
     """A function that factorises the system for a given D."""
     return _penalised(qp, qp.structure) if isinstance(qp.structure, Penalised) else _box(qp)
 
 
-def _box(qp: QP) -> Callable[[Floats], Step]:
+def _box(qp: Posed) -> Callable[[Floats], Step]:
+    assert isinstance(qp.structure, Box)
     n, H, G = len(qp.q), qp.hessian, qp.G.tocsr()
     transposed = G.T.tocsr()
     Q, ridge = (H.K, H.ridge) if isinstance(H, Factored) else (H, 0.0)
@@ -50,7 +52,7 @@ def _box(qp: QP) -> Callable[[Floats], Step]:
     return factorise
 
 
-def _penalised(qp: QP, structure: Penalised) -> Callable[[Floats], Step]:
+def _penalised(qp: Posed, structure: Penalised) -> Callable[[Floats], Step]:
     (n, d), k = structure.V.shape, structure.E.shape[1]
     reduce = _reducer(structure.V, structure.E, structure.paired)
     curvature, bounded = qp.P.diagonal()[d + k :], len(qp.h) > n

@@ -12,9 +12,9 @@ import osqp.ext_builtin
 
 from qpsvm.backends.adapter import NativeSettings, QPAdapter
 from qpsvm.backends.interrupts import Interrupted, handler_kept
-from qpsvm.formulations.forms import Box, Iterate, blocks, diagonal
+from qpsvm.formulations.forms import Box, Posed, blocks, diagonal
 from qpsvm.problems.answers import Answer, OptionError, Request
-from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import Iterate
 from qpsvm.problems.status import Status
 
 CLAIMS = {  # by status_val
@@ -35,8 +35,8 @@ class Osqp(QPAdapter):
     tightening = 10
     prints = True  # errors, and a notice when there is nothing to polish
 
-    def __init__(self, problem: Problem, request: Request, plain: bool = False) -> None:
-        super().__init__(problem, request, plain)
+    def __init__(self, qp: Posed, request: Request, plain: bool = False) -> None:
+        super().__init__(qp, request, plain)
         qp = self.qp = self.qp if plain else self.qp.lifted()
         G, lower, upper = qp.G, np.full(len(qp.h), -math.inf), qp.h
         if isinstance(qp.structure, Box) and not plain:  # one row holds both of a variable's bounds

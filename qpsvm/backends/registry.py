@@ -8,20 +8,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.common import inputs
-from qpsvm.formulations.names import FORMULATIONS, check_applies
+from qpsvm.formulations.names import ALL_FORMULATIONS, AS_GIVEN, check_applies
 from qpsvm.problems.answers import Answer, Request, Skipped
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Solver = Callable[[Problem, Request], Iterator[Answer]]
+Solver = Callable[[Any, Request], Iterator[Answer]]
 
 DUAL = ("kernel_dual",)
-QPS = ("hard_margin", "soft_margin", "kernel_dual")
+QPS = ("hard_margin", "soft_margin", "kernel_dual", AS_GIVEN)
 C_SVC = ("c_svc",)
 LIBSVM_FAMILIES = (*C_SVC, "nu_svc", "one_class", "epsilon_svr", "nu_svr")
-WRAPPERS = {"cvxpy": FORMULATIONS, "qpsolvers": QPS}  # which lend their solvers as WRAPPER:NAME
+WRAPPERS = {"cvxpy": ALL_FORMULATIONS, "qpsolvers": QPS}  # which lend their solvers as WRAPPER:NAME
 
 
 class Pace(IntEnum):
@@ -58,7 +59,7 @@ class Backend:
     def install(self) -> str:
         return f"pip install {self.package}" if self.optional else ""
 
-    def prepared(self, problem: Problem, request: Request) -> Problem:
+    def prepared(self, problem: Any, request: Request) -> Any:
         """The problem to solve and verify, perhaps with its Gram matrix made in advance."""
         if not self.keeps_gram:
             return problem
@@ -75,10 +76,12 @@ class Backend:
                 raise
             return _missing(error, self.name, self.package)
 
-    def objection(self, problem: Problem, formulation: str) -> str | None:
+    def objection(self, problem: Problem | QP, formulation: str) -> str | None:
         """Why it does not take this problem in this formulation, if it does not."""
         if formulation not in self.formulations:
             return f"{self.name} accepts {', '.join(self.formulations)}, not {formulation}."
+        if isinstance(problem, QP):
+            return None
         if self.linear_only and not problem.linear:
             return f"{self.name} is for the linear kernel only. Use smo or auto."
         if self.families is None:
@@ -111,7 +114,7 @@ _BUILT_IN = (
     _ours(
         "auto",
         _OURS + "auto:solve",
-        FORMULATIONS,
+        ALL_FORMULATIONS,
         solves="kernel_dual",
         by_default=False,
         keeps_gram=True,
@@ -124,7 +127,7 @@ _BUILT_IN = (
     Backend("cvxopt", _THEIRS + "cvxopt_:solve", QPS, "cvxopt", pace=Pace.quick_qp),
     _direct("osqp", _THEIRS + "osqp_:solve", QPS, "osqp"),
     _direct("clarabel", _THEIRS + "clarabel_:solve", QPS, "clarabel", gives_iterates=False),
-    Backend("cvxpy", _THEIRS + "cvxpy_:solve", FORMULATIONS, "cvxpy", gives_iterates=False),
+    Backend("cvxpy", _THEIRS + "cvxpy_:solve", ALL_FORMULATIONS, "cvxpy", gives_iterates=False),
     _reference(
         "sklearn", _THEIRS + "sklearn_:solve", DUAL, "scikit-learn", families=LIBSVM_FAMILIES
     ),
@@ -156,12 +159,16 @@ _BUILT_IN = (
         gives_iterates=False,
         **_EXTRA,
     ),
+    Backend(
+        "piqp-plain", _THEIRS + "piqp_:solve_plain", QPS, "piqp", gives_iterates=False, **_EXTRA
+    ),
     _on_request("cvxopt-plain", _THEIRS + "cvxopt_:solve_plain", QPS, "cvxopt"),
     _on_request("osqp-plain", _THEIRS + "osqp_:solve_plain", QPS, "osqp"),
     _on_request(
         "clarabel-plain", _THEIRS + "clarabel_:solve_plain", QPS, "clarabel", gives_iterates=False
     ),
 )
+_AUTO_FOR_A_QP = Backend("auto", _THEIRS + "in_turn:solve", (AS_GIVEN,), None, gives_iterates=False)
 _backends = {backend.name: backend for backend in _BUILT_IN}
 _REPLACEABLE = ("liblinear", "onedal", "piqp")  # names that a user's own adapter may well have
 
@@ -179,7 +186,8 @@ def register_backend(
 
     `solver(problem, request)` is a generator of `qpsvm.Answer`, resumed while they fall short.
     `package` names the distribution whose version `list_backends` shows. Unless it is `general`,
-    the solver is given only C-SVC, with the plain hinge and a free intercept.
+    the solver is given only C-SVC, with the plain hinge and a free intercept. With the formulation
+    "qp", it is given a `qpsvm.QP`.
     """
     if not isinstance(name, str) or not name or _wrapper_of(name):
         starts = " or ".join(f"'{wrapper}:'" for wrapper in WRAPPERS)
@@ -189,7 +197,7 @@ def register_backend(
     if not callable(solver):
         raise ValueError(f"solver must be a function of a problem and a request, not {solver!r}.")
     accepted = tuple(
-        inputs.choice(each, FORMULATIONS, "formulation") for each in names(formulations)
+        inputs.choice(each, ALL_FORMULATIONS, "formulation") for each in names(formulations)
     )
     families = None if general else C_SVC
     _backends[name] = Backend(
@@ -227,7 +235,13 @@ def default_backends() -> list[Backend]:
     return [backend for backend in _backends.values() if backend.by_default]
 
 
-def find_backend(name: str) -> Backend:
+def built_in(name: str) -> Backend:
+    return next(backend for backend in _BUILT_IN if backend.name == name)
+
+
+def find_backend(name: str, problem: Problem | QP | None = None) -> Backend:
+    if isinstance(problem, QP) and name == "auto":
+        return _AUTO_FOR_A_QP
     if not (isinstance(name, str) and (wrapper := _wrapper_of(name))):
         return _backends[inputs.choice(name, _backends, "backend")]
     wrapped = name.removeprefix(f"{wrapper}:")
@@ -244,7 +258,7 @@ def _wrapper_of(name: str) -> str | None:
     return next((wrapper for wrapper in WRAPPERS if name.startswith(f"{wrapper}:")), None)
 
 
-def check_pairing(problem: Problem, formulation: str, backend: Backend) -> None:
+def check_pairing(problem: Problem | QP, formulation: str, backend: Backend) -> None:
     """Raise a ValueError unless the formulation poses this problem and the backend takes it."""
     check_applies(formulation, problem)
     if objection := backend.objection(problem, formulation):

@@ -4,9 +4,10 @@ from enum import StrEnum
 
 
 class Status(StrEnum):
-    """Only the verifier grants `optimal` and `infeasible`."""
+    """Only the verifier grants `optimal`, `kkt` and `infeasible`."""
 
     optimal = "optimal"
+    kkt = "kkt"  # the KKT conditions hold within tol, and no bound is proved
     infeasible = "infeasible"
     inaccurate = "inaccurate"
     iteration_limit = "iteration_limit"
@@ -16,4 +17,4 @@ class Status(StrEnum):
 
     @property
     def verified(self) -> bool:
-        return self in (Status.optimal, Status.infeasible)
+        return self in (Status.optimal, Status.kkt, Status.infeasible)

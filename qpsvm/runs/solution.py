@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,12 @@ from qpsvm.common.caching import cached_property
 from qpsvm.kernels.expansion import Block, Expansion, new_rows, predictions
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
 from qpsvm.verifier.certificate import Certificate
+from qpsvm.verifier.qp_conditions import QPCertificate
+
+AnyOutcome = TypeVar("AnyOutcome", bound="Outcome")
 
 
 class Timings(NamedTuple):
@@ -26,32 +30,81 @@ class Timings(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Solution(Frozen):
+class Outcome(Frozen):
     """A backend's answer with the verifier's verdict on it.
 
     `solver_status` is the solver's own word, and `claim` is what that word asserts, if anything.
-    Where there is no model (the solver failed, or the hard margin is infeasible), the numbers are
-    NaN.
     """
 
-    problem: Problem
+    problem: Any
     formulation: str
     backend: str
     status: Status
     message: str
-    certificate: Certificate | None = None
+    certificate: Any = None
     solver_status: str = ""
     claim: Status | None = None
     iterations: int | None = None
     timings: Timings = field(default_factory=Timings)
     settings: Mapping[str, Any] = field(default_factory=dict)
-    vectors: Matrix | None = None  # a kernel model's own copy of the rows where alpha is not zero
     traceback: str = ""  # of the error that made another library's solver fail
     structure: str = ""  # these two as in `Answer`
     note: str = ""
     threads: int = 1  # that the solver was allowed
     cpu_seconds: float = 0.0  # the processor time of the whole process, during `seconds`
     runs: tuple[float, ...] = ()  # in a comparison, the seconds of each repeat
+
+    @property
+    def seconds(self) -> float:
+        """The time to an answer: building and solving, without verifying."""
+        return self.timings.build + self.timings.solve
+
+    def __repr__(self) -> str:
+        by = f"{self.formulation} by {self.backend}"
+        return f"{type(self).__name__}({self.status}, {by}: {self.message})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class QPSolution(Outcome):
+    """The outcome for a general QP. Where there is no point, the numbers are NaN."""
+
+    problem: QP
+    certificate: QPCertificate | None = None
+
+    @property
+    def _point(self) -> QPCertificate | None:
+        return None if self.status is Status.infeasible else self.certificate
+
+    @property
+    def x(self) -> Floats:
+        return self._point.x if self._point else np.full(len(self.problem.q), np.nan)
+
+    @property
+    def z(self) -> Floats:
+        """The multipliers of Gx <= h."""
+        return self._point.z if self._point else np.full(len(self.problem.h), np.nan)
+
+    @property
+    def y(self) -> Floats:
+        """The multipliers of Ax = b."""
+        return self._point.y if self._point else np.full(len(self.problem.b), np.nan)
+
+    @property
+    def objective(self) -> float:
+        return self._point.objective if self._point else math.nan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Outcome):
+    """The outcome for an SVM.
+
+    Where there is no model (the solver failed, or the hard margin is infeasible), the numbers are
+    NaN.
+    """
+
+    problem: Problem
+    certificate: Certificate | None = None
+    vectors: Matrix | None = None  # a kernel model's own copy of the rows where alpha is not zero
 
     @property
     def _model(self) -> Certificate | None:
@@ -79,11 +132,6 @@ class Solution(Frozen):
     def objective(self) -> float:
         return self._model.primal if self._model else math.nan
 
-    @property
-    def seconds(self) -> float:
-        """The time to an answer: building and solving, without verifying."""
-        return self.timings.build + self.timings.solve
-
     @cached_property
     def _expansion(self) -> Expansion:
         if (found := self._model) is None:
@@ -109,5 +157,9 @@ class Solution(Frozen):
         task = FAMILIES[self.problem.family].task
         return predictions(self.decision_function(X), task, self.problem.classes)
 
-    def __repr__(self) -> str:
-        return f"Solution({self.status}, {self.formulation} by {self.backend}: {self.message})"
+
+def outcome_of(problem: Problem | QP, *parts: Any, **more: Any) -> Outcome:
+    """An outcome of the kind that suits the problem."""
+    if isinstance(problem, QP):
+        return QPSolution(problem, *parts, **more)
+    return Solution(problem, *parts, **more)

@@ -11,40 +11,45 @@ import numpy as np
 
 from qpsvm.backends.registry import Solver, check_pairing, find_backend
 from qpsvm.common import inputs
+from qpsvm.formulations.names import usual_formulation
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.answers import Answer, OptionError, Request, Skipped, report_gap
 from qpsvm.problems.problem import Problem, expect_problem
+from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
+from qpsvm.runs.qp_verdicts import certificate_of, checked_answer, judge_qp, start_from
 from qpsvm.runs.resources import processor_clock, threads_held
-from qpsvm.runs.solution import Solution, Timings
+from qpsvm.runs.solution import Outcome, Solution, Timings, outcome_of
 from qpsvm.runs.verdicts import judge
 from qpsvm.solvers.starts import carry_over
 from qpsvm.verifier.bounds import certify
 from qpsvm.verifier.certificate import Certificate
+from qpsvm.verifier.qp_conditions import QPCertificate
 
 FINAL = (Status.optimal, Status.infeasible, None)  # the claims of a solver that thinks it is done
 
 
 def solve(
-    problem: Problem,
-    formulation: str = "kernel_dual",
+    problem: Problem | QP,
+    formulation: str | None = None,
     backend: str = "auto",
     tol: float = 1e-6,
     time_limit: float | None = None,
-    warm_start: Solution | None = None,
+    warm_start: Outcome | None = None,
     *,
     options: Mapping[str, Any] | None = None,
     factory_defaults: bool = False,
     memory_limit: float = 2048,
     threads: int | None = None,
     **unknown: Any,
-) -> Solution:
-    """Solve the problem, and verify the answer.
+) -> Any:
+    """Solve the problem, and verify the answer: a `Solution`, or for a `QP` a `QPSolution`.
 
     Parameters
     ----------
     formulation : "hard_margin", "soft_margin", "hinge_loss" or "kernel_dual"
+        By default the last. A QP has only "qp".
     backend : str
         A name from `qpsvm.list_backends()`. "auto" is the best built-in solver for the problem.
     tol : float
@@ -65,11 +70,11 @@ def solve(
         Give the solver this many, and hold BLAS and OpenMP to the same, as `compare` does.
     """
     inputs.refuse_unknown(unknown, solve)
-    expect_problem(problem)
+    problem = general(problem)
     if not isinstance(options, Mapping | None):
         raise ValueError(f"options must be a dict of the solver's settings, not {options!r}.")
     request = Request(
-        formulation,
+        usual_formulation(problem) if formulation is None else formulation,
         inputs.positive(tol, "tol"),
         start=None if warm_start is None else _start_from(warm_start, problem),
         options=options or {},
@@ -77,22 +82,32 @@ def solve(
         memory_limit=inputs.positive(memory_limit, "memory_limit", infinite=True) * 2**20,
         threads=threads,
     )
-    find_backend(backend).load()  # a library's thread pools can be held only once it is loaded
+    find_backend(backend, problem).load()  # only a loaded library's threads can be held
     with threads_held(threads):
         return best_of(attempts(problem, backend, request, time_limit))
 
 
+def general(problem: Any) -> Problem | QP:
+    """An SVM, or a QP without any way back to the SVM that it came from."""
+    if isinstance(problem, QP):
+        return problem if type(problem) is QP else problem.changed()
+    expect_problem(problem)
+    return problem
+
+
 def attempts(
-    problem: Problem, backend: str, request: Request, time_limit: float | None = None
-) -> Iterator[Solution]:
+    problem: Problem | QP, backend: str, request: Request, time_limit: float | None = None
+) -> Iterator[Any]:
     """Verify each answer that the backend gives, until one holds or it has no more."""
-    entry = find_backend(backend)
+    entry = find_backend(backend, problem)
     check_pairing(problem, request.formulation, entry)
     solver = entry.load()
     if time_limit is not None:
         request.deadline = clock() + inputs.positive(time_limit, "time_limit", infinite=True)
     formulation, nothing = entry.solves or request.formulation, "It gave no answer."
-    blank = Solution(problem, formulation, backend, Status.failed, nothing, threads=thread_count())
+    blank = outcome_of(
+        problem, formulation, backend, Status.failed, nothing, threads=thread_count()
+    )
     if request.factory_defaults:
         solver = partial(_untuned, solver)
     working = checking = processor = 0.0
@@ -107,13 +122,16 @@ def attempts(
             return
         if answer.solver_status == "running" and checking > 1 and paused - began < working:
             continue  # where checking is slow, a trace takes a point only as the time doubles
-        certificate = _certificate(problem, answer, request.tol)
+        if isinstance(problem, QP):
+            certificate: Any = certificate_of(problem, answer, request)
+        else:
+            certificate = _certificate(problem, answer, request.tol)
         solution = _solution(blank, answer, certificate, request)
         working, checking = working + paused - began, checking + clock() - paused
         timings = Timings(answer.build_seconds, working - answer.build_seconds, checking)
         answered, late = True, request.out_of_time
         yield replace(solution, timings=timings, cpu_seconds=spent)
-        refuted = certificate is not None and certificate.convexity == "refuted"
+        refuted = isinstance(certificate, Certificate) and certificate.convexity == "refuted"
         if solution.status.verified or late or (refuted and answer.claim in (Status.optimal, None)):
             return
         processor, processor_began, began = spent, processor_clock(), clock()
@@ -123,7 +141,7 @@ def attempts(
         yield blank
 
 
-def _untuned(solver: Solver, problem: Problem, request: Request) -> Iterator[Answer]:
+def _untuned(solver: Solver, problem: Problem | QP, request: Request) -> Iterator[Answer]:
     """The one answer that a solver gives with no word from the verifier, and none on `tol`."""
     answer = None
     for answer in solver(problem, replace(request, tol=Request.tol)):
@@ -134,7 +152,7 @@ def _untuned(solver: Solver, problem: Problem, request: Request) -> Iterator[Ans
 
 
 def _answers(
-    solver: Solver, problem: Problem, request: Request, ours: bool
+    solver: Solver, problem: Problem | QP, request: Request, ours: bool
 ) -> Iterator[Answer | Exception]:
     """The solver's answers, and last what stopped it. A bug of our own is raised instead."""
     try:
@@ -148,8 +166,12 @@ def _answers(
         yield error
 
 
-def _checked(answer: Answer, problem: Problem) -> Answer:
+def _checked(answer: Answer, problem: Problem | QP) -> Answer:
     """The answer in arrays of its own, whose lengths compiled code can trust."""
+    if answer.claim is not None:
+        answer = replace(answer, claim=Status(inputs.choice(answer.claim, [*Status], "claim")))
+    if isinstance(problem, QP):
+        return checked_answer(answer, problem)
 
     def own(values: Any, length: int, name: str, per: str) -> Any:
         if values is None:
@@ -159,20 +181,17 @@ def _checked(answer: Answer, problem: Problem) -> Answer:
     alpha = own(answer.alpha, problem.n, "alpha", "row")
     w = own(answer.w if problem.linear else None, problem.X.shape[1], "w", "feature")
     b = None if answer.b is None else float(answer.b)
-    claim = (
-        None if answer.claim is None else Status(inputs.choice(answer.claim, [*Status], "claim"))
-    )
-    return replace(answer, alpha=alpha, w=w, b=b, claim=claim)
+    return replace(answer, alpha=alpha, w=w, b=b)
 
 
-def _without_answer(blank: Solution, error: Exception) -> Solution:
+def _without_answer(blank: Outcome, error: Exception) -> Outcome:
     if isinstance(error, Skipped):
         return replace(blank, status=Status.skipped, message=str(error))
     trace = "".join(traceback.format_exception(error))
     return replace(blank, message=f"{type(error).__name__}: {error}", traceback=trace)
 
 
-def best_of(solutions: Iterator[Solution]) -> Solution:
+def best_of(solutions: Iterator[Outcome]) -> Outcome:
     """The attempt that came closest, charged with the work of them all."""
     best = last = next(solutions)
     for last in solutions:
@@ -180,17 +199,19 @@ def best_of(solutions: Iterator[Solution]) -> Solution:
     if last.status.verified:
         return last
     if best is not last and last.status in (Status.time_limit, Status.iteration_limit):
-        status, message = judge(best.problem, best.certificate, last.status, last.solver_status)
+        status, message = _judge(best.problem, best.certificate, last.status, last.solver_status)
         ending: dict[str, Any] = {"claim": last.claim, "solver_status": last.solver_status}
         best = replace(best, status=status, message=f"{message} {best.note}".strip(), **ending)
     iterations = last.iterations or best.iterations
     return replace(best, timings=last.timings, cpu_seconds=last.cpu_seconds, iterations=iterations)
 
 
-def _distance(solution: Solution) -> tuple[float, ...]:
+def _distance(solution: Outcome) -> tuple[float, ...]:
     certificate = solution.certificate
     if certificate is None:
         return (math.inf,)
+    if isinstance(certificate, QPCertificate):
+        return (certificate.shortfall,)
     if certificate.convexity == "refuted":  # it voids the bounds of all the other attempts
         return -1, certificate.complementarity
     # Where no attempt is close, the better model wins.
@@ -216,15 +237,16 @@ def _certificate(problem: Problem, answer: Answer, tol: float) -> Certificate | 
     return certificate
 
 
-def _solution(
-    blank: Solution, answer: Answer, certificate: Certificate | None, request: Request
-) -> Solution:
+def _solution(blank: Outcome, answer: Answer, certificate: Any, request: Request) -> Outcome:
     problem = blank.problem
     claim = Status.time_limit if request.out_of_time else answer.claim
-    status, message = judge(problem, certificate, claim, answer.solver_status)
-    vectors = None
-    if certificate is not None and problem.kernel.name not in ("linear", "precomputed"):
-        vectors = problem.X[np.flatnonzero(certificate.alpha)]
+    status, message = _judge(problem, certificate, claim, answer.solver_status)
+    if (
+        isinstance(blank, Solution)
+        and certificate
+        and problem.kernel.name not in ("linear", "precomputed")
+    ):
+        blank = replace(blank, vectors=problem.X[np.flatnonzero(certificate.alpha)])
     return replace(
         blank,
         status=status,
@@ -234,14 +256,19 @@ def _solution(
         claim=answer.claim,
         iterations=answer.iterations,
         settings=answer.settings,
-        vectors=vectors,
         structure=answer.structure,
         note=answer.note,
     )
 
 
-def _start_from(earlier: Solution, problem: Problem) -> Answer | None:
+def _judge(problem: Problem | QP, *evidence: Any) -> tuple[Status, str]:
+    return judge_qp(*evidence) if isinstance(problem, QP) else judge(problem, *evidence)
+
+
+def _start_from(earlier: Outcome, problem: Problem | QP) -> Answer | None:
     """Feasible multipliers for this problem, near an earlier solution's."""
+    if isinstance(problem, QP):
+        return start_from(earlier, problem)
     if not isinstance(earlier, Solution) or earlier.problem.n != problem.n:
         raise ValueError(
             f"warm_start must be a Solution of a problem with the same {problem.n} rows."

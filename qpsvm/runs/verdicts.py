@@ -21,9 +21,7 @@ def judge(
     if certificate is None:
         if claim is Status.infeasible:
             return Status.inaccurate, "The solver claimed infeasibility, but gave no evidence."
-        status = claim if claim in RESUME else Status.failed
-        word = f"{solver_status!r} and " if solver_status else ""
-        return status, f"The solver ended with {word}no usable numbers."
+        return without_numbers(claim, solver_status)
     if certificate.hull is not None:
         return Status.infeasible, str(certificate.hull)
     if certificate.convexity == "refuted":
@@ -43,6 +41,12 @@ def judge(
     if claim in RESUME:
         return claim, RESUME[claim].format(reached)
     return Status.inaccurate, f"Stopped {reached}. {_likely_cause(problem, certificate, claim)}"
+
+
+def without_numbers(claim: Status | None, solver_status: str) -> tuple[Status, str]:
+    status = claim if claim in RESUME else Status.failed
+    word = f"{solver_status!r} and " if solver_status else ""
+    return status, f"The solver ended with {word}no usable numbers."
 
 
 def _likely_cause(problem: Problem, certificate: Certificate, claim: Status | None) -> str:
