@@ -10,6 +10,11 @@ __version__ = "0.1.0"
 
 _MODULE_OF = {
     "Problem": "problems.problem",
+    "QP": "problems.qp",
+    "QPSolution": "runs.solution",
+    "QPCertificate": "verifier.qp_conditions",
+    "read_qp": "data.qp_files",
+    "write_qp": "data.qp_files",
     "Status": "problems.status",
     "KernelCheck": "kernels.convexity",
     "check_kernel": "kernels.convexity",
@@ -19,7 +24,7 @@ _MODULE_OF = {
     "Request": "problems.answers",
     "Certificate": "verifier.certificate",
     "HullPoint": "verifier.certificate",
-    "verify": "verifier.bounds",
+    "verify": "verifier.any_problem",
     "prove": "runs.proving",
     "Proof": "runs.proving",
     "Solution": "runs.solution",
@@ -75,6 +80,8 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from qpsvm.data.dataset import Dataset as Dataset
     from qpsvm.data.dataset import Schema as Schema
     from qpsvm.data.labels import two_classes as two_classes
+    from qpsvm.data.qp_files import read_qp as read_qp
+    from qpsvm.data.qp_files import write_qp as write_qp
     from qpsvm.data.reading import read_data as read_data
     from qpsvm.estimators.auditing import audit as audit
     from qpsvm.estimators.conversion import save_model as save_model
@@ -98,6 +105,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from qpsvm.problems.answers import Answer as Answer
     from qpsvm.problems.answers import Request as Request
     from qpsvm.problems.problem import Problem as Problem
+    from qpsvm.problems.qp import QP as QP
     from qpsvm.problems.status import Status as Status
     from qpsvm.reports.comparison import write_report as write_report
     from qpsvm.reports.model_plots import plot_boundary as plot_boundary
@@ -113,15 +121,17 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from qpsvm.runs.proving import Proof as Proof
     from qpsvm.runs.proving import prove as prove
     from qpsvm.runs.ranking import verdict as verdict
+    from qpsvm.runs.solution import QPSolution as QPSolution
     from qpsvm.runs.solution import Solution as Solution
     from qpsvm.runs.solving import solve as solve
     from qpsvm.runs.trace import trace as trace
     from qpsvm.studies.report import plot_profile as plot_profile
     from qpsvm.studies.store import read_runs as read_runs
     from qpsvm.studies.study import run_study as run_study
-    from qpsvm.verifier.bounds import verify as verify
+    from qpsvm.verifier.any_problem import verify as verify
     from qpsvm.verifier.certificate import Certificate as Certificate
     from qpsvm.verifier.certificate import HullPoint as HullPoint
+    from qpsvm.verifier.qp_conditions import QPCertificate as QPCertificate
 else:
 
     def __getattr__(name: str) -> Any:

@@ -28,6 +28,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 def test_every_public_name_is_in_the_reference():
     import qpsvm
 
-    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    pages = ROOT / "docs" / "api.md", ROOT / "docs" / "quadratic-programs.md"
+    reference = "".join(page.read_text(encoding="utf-8") for page in pages)
     assert [name for name in qpsvm.__all__ if f"`{name}" not in reference] == []
     assert all(getattr(qpsvm, name) for name in qpsvm.__all__)

@@ -10,7 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from qpsvm.backends.adapter import LOW_RANK, Adapter, NativeSettings
+from qpsvm.backends.adapter import LOW_RANK, Adapter, NativeSettings, only_the_ray
 from qpsvm.backends.cvxpy_dialects import DIALECTS, Dialect
 from qpsvm.backends.interrupts import Interrupted
 from qpsvm.backends.stdout import stdout_diverted
@@ -22,6 +22,7 @@ from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
 
 COPIES = 32  # peak memory, in copies of the problem's matrices
@@ -36,13 +37,17 @@ CLAIMS = {
 class Cvxpy(Adapter):
     tightening = 1000
 
-    def __init__(self, problem: Problem, request: Request, name: str) -> None:
+    def __init__(self, problem: Problem | QP, request: Request, name: str) -> None:
         self.name, self.dialect = name, DIALECTS.get(name, Dialect())
         self.prints = self.dialect.prints
         super().__init__(problem, request)
         check_size(problem, request.memory_limit, COPIES)
         self.form: CvxpyForm = module_of(request.formulation).cvxpy_form(problem)
-        if request.formulation == "kernel_dual" and (problem.linear or problem.terms.two_sided):
+        if (
+            isinstance(problem, Problem)
+            and request.formulation == "kernel_dual"
+            and (problem.linear or problem.terms.two_sided)
+        ):
             self.structure = LOW_RANK
         self.data, self.chain, self.inverse = self.form.posed.get_problem_data(
             name, solver_opts=dict(self.options)
@@ -86,18 +91,19 @@ class Cvxpy(Adapter):
         if claim is not Status.failed:
             posed.unpack(result)
             if claim is Status.infeasible:
-                self._unpack_ray(raw)
+                self._unpack_ray(raw, result.status)
             answer = self.form.recover()
         if claim is Status.infeasible:
-            answer = Answer(answer.alpha)
+            answer = only_the_ray(answer)
         return replace(
             answer, claim=claim, solver_status=result.status, settings={"solver": self.name}
         )
 
-    def _unpack_ray(self, raw: Any) -> None:
+    def _unpack_ray(self, raw: Any, status: str) -> None:
         """cvxpy passes on the ray of an infeasible problem, but not that of an unbounded one."""
         posed = self.form.posed
-        if isinstance(posed.objective, cp.Maximize) and self.dialect.ray:
+        unbounded = status in (cp.UNBOUNDED, cp.UNBOUNDED_INACCURATE)
+        if (unbounded or isinstance(posed.objective, cp.Maximize)) and self.dialect.ray:
             ray = np.array(self.dialect.ray(raw))
             values = self.data[cp.settings.PARAM_PROB].split_solution(ray)
             for variable in posed.variables():

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from qpsvm import __version__
-from qpsvm.cli import backends, compare, predict, study, train, tune, verify
+from qpsvm.cli import backends, compare, export, predict, study, train, tune, verify
 from qpsvm.cli.groups import with_groups
 from qpsvm.cli.output import BAD_INPUT, INTERRUPTED, UNVERIFIED, Unverified, say, show
 
@@ -23,7 +23,7 @@ app = typer.Typer(
 )
 for command in (
     *(compare.compare, train.train, predict.predict, verify.verify),
-    *(tune.tune, study.study, backends.backends),
+    *(tune.tune, export.export, study.study, backends.backends),
 ):
     app.command()(with_groups(command))
 

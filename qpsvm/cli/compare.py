@@ -16,6 +16,7 @@ from typer import Argument, Option
 from qpsvm.cli import output
 from qpsvm.cli.files import FORMATS, Reading, check_report_output
 from qpsvm.cli.output import Format, conclude, say, show
+from qpsvm.cli.posing import Sides, Svm, qp_from, svm_on
 from qpsvm.cli.problem import Point, Setup
 from qpsvm.cli.progress import progress
 from qpsvm.cli.scores import score_line
@@ -25,7 +26,6 @@ from qpsvm.cli.wording import renumbered, reworded
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset
     from qpsvm.models.scaling import Scaling
-    from qpsvm.problems.problem import Problem
     from qpsvm.runs.solution import Solution
 
 _THREAD = "compare"
@@ -38,15 +38,12 @@ class RowLimits(Limits):
 
 def compare(
     *,
-    file: Annotated[Path | None, Argument(metavar="DATA", help=FORMATS)] = None,
+    file: Annotated[
+        Path | None, Argument(metavar="DATA", help=f"{FORMATS} Or a QP: .mps, .qps, .mat, .npz.")
+    ] = None,
     point: Point,
     setup: Setup,
-    positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The class to set against the rest.")
-    ] = None,
-    negative: Annotated[
-        str | None, Option(metavar="LABEL", help="The class to set it against instead.")
-    ] = None,
+    sides: Sides,
     formulation: Annotated[
         list[str] | None, Option(metavar="NAME", help=f"{FORMULATIONS} Repeatable.")
     ] = None,
@@ -72,7 +69,7 @@ def compare(
     ] = None,
     reading: Reading,
 ) -> int:
-    """Solve one SVM with several backends, and verify every answer.
+    """Solve one SVM or QP with several backends, and verify every answer.
 
     Without DATA, it runs on scikit-learn's breast-cancer data, or for a regression its diabetes
     data, standardised. Rows appear as they finish, and Ctrl-C keeps those that have.
@@ -84,23 +81,30 @@ def compare(
       qpsvm compare data.csv --scale --kernel linear -C 10 --report report.html
       qpsvm compare iris.csv --positive virginica --negative versicolor --hard-margin
       qpsvm compare data.csv --backend osqp --option osqp.max_iter=50 --format json
+      qpsvm compare problem.mps
     """
-    from qpsvm.data.labels import two_classes
     from qpsvm.numerics.threads import limit_threads
     from qpsvm.runs.compare import in_order, pairings, quickest_first, solutions
 
-    chosen, options = point.arguments(setup), _solver_options(option or [])
+    options = _solver_options(option or [])
     check_solvers(formulation or [], backend or [], time_limit)
-    setup.refuse_classes(positive=positive, negative=negative)
     if report:
         check_report_output(report, file)
-    setup = setup if file else replace(setup, scale=True)
-    whole = reading.for_training(file, setup) if file else _demo(reading, setup.task)
-    data = two_classes(whole, positive, negative) if setup.task == "classification" else whole
-    problem, target = _posed(data, setup, chosen)
+    if qp := qp_from(file, point, setup, sides, reading):
+        if report:
+            raise ValueError(f"--report draws an SVM, and {file} holds a general QP.")
+        svm = None
+    else:
+        chosen = point.arguments(setup)
+        setup.refuse_classes(**vars(sides))
+        setup = setup if file else replace(setup, scale=True)
+        whole = reading.for_training(file, setup) if file else _demo(reading, setup.task)
+        svm = svm_on(whole, chosen, setup, sides)
+    problem: Any = svm.problem if svm else qp
     pairs = pairings(problem, formulation, backend)
-    say(whole.summary if data is whole else f"{whole.summary}; {_sides(data)}")
-    setup.hint_at_scaling(data)
+    if svm:
+        say(svm.summary)
+        setup.hint_at_scaling(svm.data)
 
     settings: dict[str, Any] = {"time_limit": time_limit, "memory_limit": limits.memory_limit}
     settings |= {"options": options, "factory_defaults": factory_defaults}
@@ -113,7 +117,7 @@ def compare(
             for form, by in quickest_first(pairs):
                 with progress("comparing") as update:  # gone again before the row is printed
                     update(len(finished), len(pairs), f"{by} on {form}")
-                    finished.append(_for_the_shell(_next_in_thread(rows), data))
+                    finished.append(_for_the_shell(_next_in_thread(rows), svm))
                 show_row(finished[-1])
         except KeyboardInterrupt:
             say(f"Interrupted after {len(finished)} of {len(pairs)} rows.")
@@ -121,9 +125,10 @@ def compare(
             return output.INTERRUPTED
         finished = in_order(finished, pairs)
         verified = _sum_up(finished, format)
-        _describe_model(finished, data, target)
-        if report:
-            _write_report(report, finished, data, settings | {"standardised": setup.scale})
+        if svm:
+            _describe_model(finished, svm.data, svm.target)
+        if svm and report:
+            _write_report(report, finished, svm.data, settings | {"standardised": setup.scale})
     return output.VERIFIED if verified else output.UNVERIFIED
 
 
@@ -136,24 +141,6 @@ def _demo(reading: Reading, task: str) -> "Dataset":
     say(f"No file given, so this is the demo: scikit-learn's {name} data, standardised.")
     data = bundled(name.replace("-", "_"))
     return replace(data, schema=replace(data.schema, task=task))
-
-
-def _posed(
-    data: "Dataset", setup: Setup, chosen: dict[str, Any]
-) -> "tuple[Problem, Scaling | None]":
-    """The problem, and how its targets were standardised if they were."""
-    import numpy as np
-
-    from qpsvm.models.scaling import Scaling
-    from qpsvm.problems.problem import Problem
-
-    X, y, target = data.X, data.y, None
-    if setup.scale:
-        X = Scaling.fit(X, data.weights, data.schema.one_hot).apply(X)
-    if setup.scale and y is not None and setup.task == "regression":
-        target = Scaling.fit(y[:, None], data.weights)
-        y = np.ravel(target.apply(y[:, None]))
-    return Problem(X, y, sample_weight=data.weights, **chosen, **setup.arguments(data)), target
 
 
 def _describe_model(finished: "list[Solution]", data: "Dataset", target: "Scaling | None") -> None:
@@ -169,11 +156,6 @@ def _describe_model(finished: "list[Solution]", data: "Dataset", target: "Scalin
         say(f"On the training rows: {score_line(f, data, data.weights)}")
     for finding in constancy(best):
         say(finding)
-
-
-def _sides(data: "Dataset") -> str:
-    negative, positive = data.schema.spellings
-    return f"setting {positive!r} against {negative!r} on {len(data.rows):,} rows"
 
 
 def _solver_options(given: list[str]) -> dict[str, dict[str, Any]]:
@@ -209,10 +191,10 @@ def still_solving() -> bool:
     return any(thread.name.startswith(_THREAD) for thread in threading.enumerate())
 
 
-def _for_the_shell(solution: "Solution", data: "Dataset") -> "Solution":
+def _for_the_shell(solution: "Solution", svm: Svm | None) -> "Solution":
     message = reworded(solution.message)
-    if solution.certificate and solution.certificate.infeasible:
-        message = renumbered(message, data)
+    if svm and solution.certificate and solution.certificate.infeasible:
+        message = renumbered(message, svm.data)
     return replace(solution, message=message)
 
 

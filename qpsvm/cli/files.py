@@ -124,6 +124,15 @@ def check_report_output(path: Path, source: Path | None) -> None:
         raise ValueError(f"{path} exists and is not an .html file. {_ADVICE}")
 
 
+def check_qp_output(path: Path, source: Path) -> None:
+    """Refuse, before any work, to put a QP where `export train.mat test.mat` would."""
+    from qpsvm.data.qp_files import holds_qp
+
+    _check_writable(path, source)
+    if _has_content(path) and not holds_qp(path):
+        raise ValueError(f"{path} exists and is not a QP. {_ADVICE}")
+
+
 def _has_content(path: Path) -> bool:
     """Whether there is more than a placeholder: an empty file, or one short line."""
     return path.is_file() and (path.stat().st_size > 80 or len(path.read_bytes().splitlines()) > 1)

@@ -62,7 +62,7 @@ def check_solvers(formulations: list[str], backends: list[str], time_limit: floa
     from qpsvm.formulations import names
 
     for name in formulations:
-        inputs.choice(name, names.FORMULATIONS, "formulation")
+        inputs.choice(name, names.ALL_FORMULATIONS, "formulation")
     for name in backends:
         find_backend(name)
     if time_limit is not None:

@@ -1,19 +1,23 @@
 """`qpsvm verify`."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from typer import Option
+from typer import Argument, Option
 
+from qpsvm.cli.answers import svm_numbers, verify_qp_answer
 from qpsvm.cli.certificates import as_in_file, say_units, show_certificates, worst_first
+from qpsvm.cli.export import Exported
 from qpsvm.cli.family import Loss
-from qpsvm.cli.files import DataFile, ModelFile, Reading, load_with_data
-from qpsvm.cli.output import UNVERIFIED, show
-from qpsvm.cli.problem import ClassWeights, class_weights, positive
+from qpsvm.cli.files import DataFile, Reading, load_with_data
+from qpsvm.cli.output import UNVERIFIED, VERIFIED, show
+from qpsvm.cli.posing import Sides, Svm, given_options, qp_from, svm_from
+from qpsvm.cli.problem import Point, Setup, class_weights, positive
 from qpsvm.cli.progress import progress
 from qpsvm.cli.solving import Tolerance
+from qpsvm.cli.wording import flag_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -22,20 +26,27 @@ if TYPE_CHECKING:
     from qpsvm.models.auditing import PairAnswer
     from qpsvm.models.certificates import PairCertificate
     from qpsvm.models.model import Model
+    from qpsvm.models.scaling import Scaling
+    from qpsvm.verifier.certificate import Certificate
+
+# What LIBSVM's and LIBLINEAR's files may leave out.
+UNSTORED = ("C", "epsilon", "nu", "class_weight", *(field.name for field in fields(Loss)))
 
 
 def verify(
     *,
-    model_file: ModelFile,
+    model_file: Annotated[
+        Path,
+        Argument(
+            metavar="MODEL|ANSWER",
+            help="A model file, or a .csv or .tsv table with a column alpha or x.",
+        ),
+    ],
     file: DataFile,
-    C: Annotated[
-        float | None,
-        Option("-C", "--C", metavar="C", help="As in training. LIBSVM's files do not store it."),
-    ] = None,
-    epsilon: Annotated[float | None, Option(metavar="E", help="Likewise.")] = None,
-    nu: Annotated[float | None, Option("--nu", metavar="NU", help="Likewise.")] = None,
-    loss: Loss,
-    class_weight: ClassWeights = None,
+    point: Point,
+    setup: Setup,
+    sides: Sides,
+    formulation: Exported = None,
     tol: Tolerance = 1e-6,
     rows: Annotated[int, Option(metavar="N", min=0, help="How many rows to list.")] = 10,
     prove: Annotated[
@@ -46,9 +57,11 @@ def verify(
     ] = 600,
     reading: Reading,
 ) -> int:
-    """Check a model against its training data.
+    """Check a model, or another solver's answer, against its training data.
 
-    It prints a fresh certificate, and the rows that break KKT most.
+    It prints a fresh certificate, and the rows that break KKT most. A model needs only the
+    parameters that its file lacks. An answer needs all the options that pose its problem, unless
+    DATA is a QP's file.
 
     \b
     Examples:
@@ -56,42 +69,91 @@ def verify(
       qpsvm verify model.qpsvm data.csv --prove
       qpsvm verify heart_scale.model heart_scale -C 1 --tol 1e-3
       qpsvm verify svr.model housing_scale -C 1 --epsilon 0.1 --tol 1e-3
+      qpsvm verify answer.csv data.csv -C 10 --kernel linear --formulation soft_margin
+      qpsvm verify answer.csv problem.mps
     """
-    from qpsvm.models.auditing import audit_pair, pair_answers
+    from qpsvm.data.answer_files import is_answer
 
     positive(tol, "--tol")
     positive(time_limit, "--time-limit", infinite=True)
-    if C is not None:
-        positive(C, "-C", infinite=True)
+    checks = Checks(tol, rows, time_limit if prove else None)
+    if not is_answer(model_file):
+        for name in given_options(point, setup, sides) + ["formulation"] * bool(formulation):
+            if name not in UNSTORED:
+                raise ValueError(f"{flag_of(name)} is for an answer's table, not for a model file.")
+        return _verify_model(model_file, file, point, setup, reading, checks)
+    if (qp := qp_from(file, point, setup, sides, reading)) is None:
+        svm = svm_from(file, point, setup, sides, reading)
+        return _verify_answer(svm, svm_numbers(model_file, svm.problem, formulation), checks)
+    if prove or formulation:
+        raise ValueError(
+            f"{'--prove' if prove else '--formulation'} is for an SVM, and {file} holds a general "
+            "QP. If it was exported, give the data and the options instead."
+        )
+    return verify_qp_answer(model_file, qp, tol)
+
+
+class Checks(NamedTuple):
+    tol: float
+    rows: int
+    proof_seconds: float | None  # None for no proof
+
+
+def _verify_answer(svm: Svm, numbers: tuple[Any, Any, Any], checks: Checks) -> int:
+    from qpsvm.runs.proving import prove, refuse_past, seconds_to_prove
+    from qpsvm.verifier.bounds import verify
+
+    with progress("verifying"):
+        certificate = verify(svm.problem, *numbers, checks.tol)
+    refuse_past(checks.proof_seconds, seconds_to_prove(svm.problem, certificate.alpha))
+    if hull := certificate.hull:
+        certificate = replace(certificate, hull=replace(hull, rows=svm.data.rows[hull.rows]))
+    show(repr(certificate))
+    if checks.rows:
+        show("\nThe rows that break KKT most, by their place in the file:")
+        show(_worst_rows(certificate, svm.target, svm.data, checks.rows))
+    optimal = certificate.optimal
+    if checks.proof_seconds:
+        with progress("proving") as update:
+            proof = prove(svm.problem, *numbers, checks.tol, time_limit=None, progress=update)
+        show(f"\nProved in ball arithmetic:\n{proof}")
+        optimal &= proof.optimal
+    return VERIFIED if optimal else UNVERIFIED
+
+
+def _verify_model(
+    model_file: Path, file: Path, point: Point, setup: Setup, reading: Reading, checks: Checks
+) -> int:
+    from qpsvm.models.auditing import audit_pair, pair_answers
+
+    C = None if point.C is None else positive(point.C, "-C", infinite=True)
     model, data = load_with_data(model_file, file, reading)
-    if loss.family is not None and loss.name != model.family:
-        raise ValueError(f"{model_file} holds a model of {model.family}, not of {loss.name}.")
-    loss = replace(loss, family=model.family)
-    loss.refuse_classes(class_weight=class_weight)
-    given = loss.parameters(C=C, epsilon=epsilon, nu=nu)
+    if setup.family is not None and setup.name != model.family:
+        raise ValueError(f"{model_file} holds a model of {model.family}, not of {setup.name}.")
+    setup = replace(setup, family=model.family)
+    given = setup.parameters(C=C, epsilon=point.epsilon, nu=point.nu)
     if model.task != "detection":
         _check_labelled(data, file)
     if data.serials is not None:
         model, data = _matched_by_serial(model, data)
-    weights = class_weights(class_weight, data)
+    weights = class_weights(setup.class_weight, data)
     answers = partial(
         pair_answers, model, data.X, data.y, data.weights, class_weight=weights, **given
     )
-    if prove:
+    if checks.proof_seconds:
         from qpsvm.runs.proving import refuse_past, seconds_to_prove
 
-        refuse_past(
-            time_limit, sum(seconds_to_prove(each.problem, each.alpha) for each in answers())
-        )
+        seconds = sum(seconds_to_prove(each.problem, each.alpha) for each in answers())
+        refuse_past(checks.proof_seconds, seconds)
     with progress("verifying"):
-        certificates = [audit_pair(*answer, tol) for answer in answers()]
+        certificates = [audit_pair(*answer, checks.tol) for answer in answers()]
     say_units(model)
     status = show_certificates(certificates, data)
-    if rows:
+    if checks.rows:
         whose = "The rows" if len(certificates) == 1 else "This pair's rows"
         show(f"\n{whose} that break KKT most, by their place in the file:")
-        show(_worst_rows(worst_first(certificates)[0], model, data, rows))
-    if prove and not _show_proofs(answers(), certificates, data):
+        show(_worst_rows(worst_first(certificates)[0], model.target_scaling, data, checks.rows))
+    if checks.proof_seconds and not _show_proofs(answers(), certificates, data):
         return UNVERIFIED
     return status
 
@@ -138,16 +200,20 @@ def _matched_by_serial(model: "Model", data: "Dataset") -> "tuple[Model, Dataset
     return replace(model, support=support, n_features=len(present), schema=data.schema), data
 
 
-def _worst_rows(certificate: "PairCertificate", model: "Model", data: "Dataset", count: int) -> str:
+def _worst_rows(
+    certificate: "Certificate", target: "Scaling | None", data: "Dataset", count: int
+) -> str:
+    from qpsvm.problems.families import FAMILIES
     from qpsvm.reports.tables import format_table
 
+    task = FAMILIES[certificate.family].task
     table = certificate.worst_rows(count).drop(columns=["y", "geometric_margin"], errors="ignore")
     table.insert(0, "row", data.rows[table.index])
-    if data.y is not None and model.task == "classification":
+    if data.y is not None and task == "classification":
         table.insert(1, "label", data.schema.spell(data.y[table.index].tolist()))
-    elif data.y is not None and model.task == "regression":
+    elif data.y is not None and task == "regression":
         table.insert(1, "target", data.y[table.index])
-    if target := model.target_scaling:
+    if target:
         table["prediction"] = target.undo(table["prediction"].to_numpy())
         table[table.columns.intersection(["residual", "slack"])] *= target.scale[0]
     return format_table(table.round({"gap_share": 3}))

@@ -9,6 +9,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.common import inputs
+from qpsvm.formulations.names import AS_GIVEN
 from qpsvm.reports import terminal
 from qpsvm.reports.terminal import WIDTH, one_line
 
@@ -38,6 +39,9 @@ def format_comparison(table: "pd.DataFrame", format: str = "table") -> str:
     """A table from `compare`. CSV and JSON have every column, and the others the main ones."""
     if format in ("markdown", "latex"):
         main = [*table.loc[:, :"iterations"].columns.drop("gap"), *_TIMING]
+        if (table["formulation"] == AS_GIVEN).all():
+            instead = {"primal": "objective", "dual": "dual_objective"}
+            main = [instead.get(name, name) for name in main if name != "n_support"]
         return format_table(table[main], format)
     if format != "table":
         return format_table(table, format)

@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from qpsvm.formulations.names import AS_GIVEN
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -22,6 +24,7 @@ _NUMBERS = {"primal": 9, "dual": 9, **dict.fromkeys((*_SMALL, "SVs", "iter", "se
 _STATUS = len("inaccurate")
 _LEGEND = "gap is relative. KKT: stationarity, primal and dual feasibility, complementarity."
 _STAR = "* uses qpsvm's knowledge of the structure, as named below."
+_GENERAL = "For a general QP, primal and dual are the objectives at the answer, and not bounds."
 
 Row = Mapping[Any, Any]
 
@@ -30,7 +33,7 @@ class Lines:
     """The header and the rows, each under its formulation."""
 
     def __init__(self, backends: Iterable[str]) -> None:
-        longest = max([len("kernel_dual"), *(1 + len(name) for name in backends)])
+        longest = max([len("kernel_dual"), *(len(f" {name}*") for name in backends)])
         self.name = min(longest, LONGEST_NAME)
         self.word = WIDTH - self.name - _STATUS - sum(_NUMBERS.values()) - len(_NUMBERS) - 2
         self.formulation = None
@@ -46,7 +49,7 @@ class Lines:
             above, name = [*above, name], ""
         status = one_line(row["status"]).replace("iteration", "iter")
         numbers = [
-            *(_fitted(row[bound], 9) for bound in ("primal", "dual")),
+            *(_fitted(row[bound], 9) for bound in _values(row)),
             *(_shown(row[column], ".0e") for column in _SMALL.values()),
             *(_count(row[column]) for column in ("n_support", "iterations")),
             _seconds(row["seconds"]),
@@ -64,20 +67,28 @@ class Lines:
 def footer(table: "pd.DataFrame") -> str:
     """What follows the last row: the legend, the reasons, and the times in order."""
     starred = any(map(_text, table["structure"]))
-    return "\n".join([_LEGEND, *[_STAR] * starred, *reasons(table), *_times(table)])
+    general = (table["formulation"] == AS_GIVEN).any()
+    return "\n".join(
+        [_LEGEND, *[_GENERAL] * bool(general), *[_STAR] * starred, *reasons(table), *_times(table)]
+    )
 
 
 def reasons(table: "pd.DataFrame") -> list[str]:
     """Why rows are not optimal, and any notes, each once. One proof of infeasibility will do."""
     status, lines = table["status"], []
     repeated = (status == "infeasible") & status.duplicated()
-    remarks = table["message"].where(status != "optimal", table["note"]).map(_text)
+    remarks = table["message"].where(~status.isin(["optimal", "kkt"]), table["note"]).map(_text)
     wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="    ", break_on_hyphens=False)
     for remark, rows in table[~repeated].groupby(remarks[~repeated], sort=False):
         if remark:
             who = ", ".join(rows["backend"] + " on " + rows["formulation"])
             lines += wrapper.wrap(one_line(f"{who}: {remark}"))
     return lines
+
+
+def _values(row: Row) -> tuple[str, str]:
+    """A general QP has no bounds, so its objectives stand in their place."""
+    return ("objective", "dual_objective") if row["formulation"] == AS_GIVEN else ("primal", "dual")
 
 
 def _times(table: "pd.DataFrame") -> list[str]:

@@ -10,27 +10,31 @@ from typing import TYPE_CHECKING, Any
 
 from qpsvm.backends.registry import Backend, default_backends, find_backend, names
 from qpsvm.common import inputs
-from qpsvm.formulations.names import FORMULATIONS, applies, check_applies
+from qpsvm.formulations.names import ALL_FORMULATIONS, applies, check_applies
 from qpsvm.numerics.threads import thread_count
-from qpsvm.problems.problem import Problem, expect_problem
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
 from qpsvm.runs.ranking import conflict
 from qpsvm.runs.repeats import check_repeats, repeated
-from qpsvm.runs.solution import Solution
-from qpsvm.runs.solving import solve
+from qpsvm.runs.solution import AnyOutcome, Outcome, Solution, outcome_of
+from qpsvm.runs.solving import general, solve
+from qpsvm.verifier.qp_conditions import RESIDUALS
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RESIDUALS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
 _CERTIFIED = ("primal", "dual", "gap", "relative_gap", *RESIDUALS)
+_OBJECTIVES = {"objective": "primal", "dual_objective": "dual"}  # which an SVM's bounds are
 COLUMNS = (
     *("formulation", "backend", "status", "solver_status"),
     *_CERTIFIED,
     *("n_support", "iterations", "seconds", "message"),
     *("build_seconds", "solve_seconds", "verify_seconds", "claimed", "settings"),
     *("spread", "repeats", "cpu_seconds", "threads", "structure", "note"),
+    *_OBJECTIVES,
 )
+_DUAL_FIRST = sorted(ALL_FORMULATIONS, key=lambda name: name != "kernel_dual")
 
 Names = str | Iterable[str] | None
 Pair = tuple[str, str]  # a formulation and a backend
@@ -38,7 +42,7 @@ Options = Mapping[str, Mapping[str, Any]] | None
 
 
 def compare(
-    problem: Problem,
+    problem: Problem | QP,
     formulations: Names = None,
     backends: Names = None,
     tol: float = 1e-6,
@@ -89,7 +93,7 @@ def compare(
 
 
 def solutions(
-    problem: Problem,
+    problem: Problem | QP,
     formulations: Names = None,
     backends: Names = None,
     tol: float = 1e-6,
@@ -99,9 +103,9 @@ def solutions(
     repeats: int | None = 1,
     threads: int | None = None,
     **limits: Any,
-) -> Iterator[Solution]:
+) -> Iterator[Any]:
     """The rows of `compare` as each is finished, in the order of `quickest_first`."""
-    pairs = pairings(problem, formulations, backends)
+    problem, pairs = general(problem), pairings(problem, formulations, backends)
     options, limits = (
         options or {},
         limits | {"threads": thread_count() if threads is None else threads},
@@ -115,14 +119,14 @@ def solutions(
         if backend in options:  # so that a bad one is found before the first row
             warm_up(problem, formulation, backend, options[backend])
 
-    def run(formulation: str, backend: str) -> Solution:
+    def run(formulation: str, backend: str) -> Outcome:
         own, fresh = options.get(backend, {}), unshared(problem)
         solution = solve(fresh, formulation, backend, tol, time_limit, options=own, **limits)
         return _held_to(time_limit or math.inf, solution)
 
     for formulation, backend in quickest_first(pairs):
-        if objection := find_backend(backend).objection(problem, formulation):
-            yield Solution(
+        if objection := find_backend(backend, problem).objection(problem, formulation):
+            yield outcome_of(
                 problem, formulation, backend, Status.skipped, objection, threads=limits["threads"]
             )
             continue
@@ -131,7 +135,7 @@ def solutions(
         yield repeated(partial(run, formulation, backend), repeats)
 
 
-def _held_to(time_limit: float, solution: Solution) -> Solution:
+def _held_to(time_limit: float, solution: Outcome) -> Outcome:
     """Not every solver can be stopped, and one that overruns must gain nothing by it."""
     if not solution.status.verified or solution.seconds <= time_limit:
         return solution
@@ -149,20 +153,26 @@ def quickest_first(pairs: Iterable[Pair]) -> list[Pair]:
     return sorted(pairs, key=lambda pair: find_backend(pair[1]).pace)
 
 
-def in_order(finished: Iterable[Solution], pairs: list[Pair]) -> list[Solution]:
+def in_order(finished: Iterable[AnyOutcome], pairs: list[Pair]) -> list[AnyOutcome]:
     return sorted(finished, key=lambda row: pairs.index((row.formulation, row.backend)))
 
 
-def pairings(problem: Problem, formulations: Names = None, backends: Names = None) -> list[Pair]:
+def pairings(
+    problem: Problem | QP, formulations: Names = None, backends: Names = None
+) -> list[Pair]:
     """The (formulation, backend) of each row. A named backend has a row even if it cannot run."""
-    expect_problem(problem)
+    general(problem)
     if formulations is None:  # the dual first, as its rows come soonest
-        posed = [name for name in (FORMULATIONS[-1], *FORMULATIONS[:-1]) if applies(name, problem)]
+        posed = [name for name in _DUAL_FIRST if applies(name, problem)]
     else:
         posed = names(formulations)
     for formulation in posed:
         check_applies(formulation, problem)
-    chosen = default_backends() if backends is None else list(map(find_backend, names(backends)))
+    chosen = (
+        default_backends()
+        if backends is None
+        else [find_backend(name, problem) for name in names(backends)]
+    )
     if not (posed and chosen):
         raise ValueError("There is nothing to compare: name a formulation and a backend, or None.")
 
@@ -175,13 +185,22 @@ def pairings(problem: Problem, formulations: Names = None, backends: Names = Non
 
 
 def warm_up(
-    problem: Problem, formulation: str, backend: str, options: Mapping[str, Any] | None = None
+    problem: Problem | QP, formulation: str, backend: str, options: Mapping[str, Any] | None = None
 ) -> None:
     """Solve a tiny problem, so that no row pays for imports and other first-call costs."""
-    if find_backend(backend).objection(problem, formulation):
+    if find_backend(backend, problem).objection(problem, formulation):
         return
+    tiny = _tiny(problem)
+    for _ in range(2):  # a slow import can use up the first go before the solver proper is reached
+        if solve(tiny, formulation, backend, 1e-3, 1.0, options=options).status != "time_limit":
+            return
+
+
+def _tiny(problem: Problem | QP) -> Problem | QP:
+    if isinstance(problem, QP):
+        return QP([[2, 1], [1, 2]], [1, 1], [[1, -1]], [1], [[1, 1]], [1]).with_bounds(lower=0)
     given = problem.parameters
-    tiny = Problem(
+    return Problem(
         [[1.0, 1.0], [2.0, 1.0], [-1.0, -1.0]],
         [1, 1, -1],
         math.inf if problem.hard_margin else 1.0,
@@ -190,17 +209,14 @@ def warm_up(
         squared=given.squared,
         intercept=given.intercept,
     )
-    for _ in range(2):  # a slow import can use up the first go before the solver proper is reached
-        if solve(tiny, formulation, backend, 1e-3, 1.0, options=options).status != "time_limit":
-            return
 
 
-def unshared(problem: Problem) -> Problem:
+def unshared(problem: Any) -> Any:
     """A copy that remembers nothing of earlier solves, so that each row pays for what it uses."""
     return copy.copy(problem)
 
 
-def row_of(solution: Solution) -> dict[str, Any]:
+def row_of(solution: Outcome) -> dict[str, Any]:
     """A solution's values under COLUMNS. `claimed` is whether the solver itself said solved."""
     certificate = None if solution.status is Status.infeasible else solution.certificate
     ran = solution.status is not Status.skipped
@@ -212,7 +228,9 @@ def row_of(solution: Solution) -> dict[str, Any]:
         "status": solution.status.value,
         "solver_status": solution.solver_status,
         **{name: getattr(certificate, name) if certificate else math.nan for name in _CERTIFIED},
-        "n_support": len(solution.support) if certificate else math.nan,
+        "n_support": len(solution.support)
+        if certificate and isinstance(solution, Solution)
+        else math.nan,
         "iterations": math.nan if solution.iterations is None else solution.iterations,
         "seconds": build + solving,
         "message": solution.message,
@@ -227,10 +245,14 @@ def row_of(solution: Solution) -> dict[str, Any]:
         "threads": solution.threads,
         "structure": solution.structure,
         "note": solution.note,
+        **{
+            name: getattr(certificate, name, getattr(certificate, bound, math.nan))
+            for name, bound in _OBJECTIVES.items()
+        },
     }
 
 
-def table_of(finished: Iterable[Solution]) -> "pd.DataFrame":
+def table_of(finished: Iterable[Outcome]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame([row_of(solution) for solution in finished], columns=list(COLUMNS))

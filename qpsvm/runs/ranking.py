@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
+from qpsvm.formulations.names import AS_GIVEN
 from qpsvm.problems.status import Status
 
 if TYPE_CHECKING:
@@ -27,7 +28,9 @@ def verdict(table: "pd.DataFrame") -> Verdict:
         return Verdict(contradiction, False)
     verified = table[table["status"].isin([status for status in Status if status.verified])]
     lower, upper = table["dual"].max(), table["primal"].min()
-    if (table["status"] == Status.infeasible).any():
+    if (table["formulation"] == AS_GIVEN).any():
+        finding = _of_a_qp(verified)
+    elif (table["status"] == Status.infeasible).any():
         finding = "Not separable: use a finite C."
     elif math.isnan(lower):
         finding = "No bounds."
@@ -43,6 +46,15 @@ def verdict(table: "pd.DataFrame") -> Verdict:
     return Verdict(f"{finding} Too close to call: {titles(leaders)}, from {least}.", True)
 
 
+def _of_a_qp(verified: "pd.DataFrame") -> str:
+    if (verified["status"] == Status.infeasible).any():
+        return "It has no solution."
+    if verified.empty:
+        return "No answer meets the KKT conditions."
+    best = verified.sort_values("relative_gap")["objective"].iloc[0]
+    return f"Objective {best:.10g}, by the KKT conditions; no bound is proved."
+
+
 def _leaders(verified: "pd.DataFrame") -> "pd.DataFrame":
     """The quickest row, and those that it leads by no more than the spread of either."""
     rows = verified.sort_values("seconds", kind="stable")
@@ -51,7 +63,13 @@ def _leaders(verified: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def conflict(table: "pd.DataFrame") -> str | None:
-    """What is wrong if one row's lower bound is above another's upper bound."""
+    """What is wrong if one row's lower bound is above another's upper bound, or the like."""
+    rays, points = (table[table["status"] == kind] for kind in (Status.infeasible, Status.kkt))
+    if len(rays) and len(points):
+        return (
+            f"Error: the rows contradict each other. {titles(rays)} found that there is no "
+            f"solution, and {titles(points)} met the KKT conditions. Lower tol."
+        )
     lower = table["dual"].mask(table["status"] == Status.infeasible, math.inf)
     if not lower.max() > table["primal"].min():
         return None

@@ -6,7 +6,7 @@ from numbers import Integral
 from statistics import fmean, median
 
 from qpsvm.problems.status import Status
-from qpsvm.runs.solution import Solution, Timings
+from qpsvm.runs.solution import Outcome, Timings
 
 REPEATS_UNDER = {0.1: 5, 1.0: 3}  # by default, for a first run of less than so many seconds
 
@@ -17,7 +17,7 @@ def check_repeats(repeats: int | None) -> None:
         raise ValueError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
 
 
-def repeated(run: Callable[[], Solution], repeats: int | None) -> Solution:
+def repeated(run: Callable[[], Outcome], repeats: int | None) -> Outcome:
     """One solution for all the runs, with their median time. It is verified only if all are."""
     first = run()
     if first.status is Status.skipped:
@@ -38,7 +38,7 @@ def repeated(run: Callable[[], Solution], repeats: int | None) -> Solution:
     )
 
 
-def _usual_repeats(first: Solution) -> int:
+def _usual_repeats(first: Outcome) -> int:
     if first.status in (Status.failed, Status.time_limit):  # such a time says nothing
         return 1
     return next((count for under, count in REPEATS_UNDER.items() if first.seconds < under), 1)

@@ -97,7 +97,7 @@ def general(problem: Any) -> Problem | QP:
 
 def attempts(
     problem: Problem | QP, backend: str, request: Request, time_limit: float | None = None
-) -> Iterator[Any]:
+) -> Iterator[Outcome]:
     """Verify each answer that the backend gives, until one holds or it has no more."""
     entry = find_backend(backend, problem)
     check_pairing(problem, request.formulation, entry)

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from qpsvm.backends.registry import check_pairing, find_backend
 from qpsvm.common import inputs
+from qpsvm.formulations.names import usual_formulation
 from qpsvm.problems.answers import Request
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
-from qpsvm.runs.compare import pairings, row_of, unshared, warm_up
+from qpsvm.runs.compare import RESIDUALS, pairings, row_of, unshared, warm_up
 from qpsvm.runs.resources import threads_held
-from qpsvm.runs.solution import Solution
-from qpsvm.runs.solving import attempts, solve
+from qpsvm.runs.solution import Outcome
+from qpsvm.runs.solving import attempts, general, solve
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,8 +26,8 @@ COLUMNS = (
 
 
 def trace(
-    problem: Problem,
-    formulation: str = "kernel_dual",
+    problem: Problem | QP,
+    formulation: str | None = None,
     backends: str | Iterable[str] | None = None,
     tol: float = 1e-6,
     time_limit: float | None = 60,
@@ -41,8 +43,9 @@ def trace(
     """
     import pandas as pd
 
-    tol = inputs.positive(tol, "tol")
-    entries = [find_backend(name) for _, name in pairings(problem, formulation, backends)]
+    tol, problem = inputs.positive(tol, "tol"), general(problem)
+    formulation = usual_formulation(problem) if formulation is None else formulation
+    entries = [find_backend(name, problem) for _, name in pairings(problem, formulation, backends)]
     for entry in entries:
         check_pairing(problem, formulation, entry)
     points: list[dict[str, Any]] = []
@@ -56,24 +59,25 @@ def trace(
             run = _re_solves(problem, formulation, entry.name, tol, time_limit, threads)
         with threads_held(threads):
             points += [row_of(each) | {"method": method} for each in run if each.certificate]
-    return pd.DataFrame(points, columns=list(COLUMNS))
+    of_a_qp = ("objective", "dual_objective", *RESIDUALS) if isinstance(problem, QP) else ()
+    return pd.DataFrame(points, columns=[*COLUMNS, *of_a_qp])
 
 
 def _re_solves(
-    problem: Problem,
+    problem: Problem | QP,
     formulation: str,
     backend: str,
     tol: float,
     time_limit: float | None,
     threads: int,
-) -> Iterator[Solution]:
+) -> Iterator[Outcome]:
     left = math.inf if time_limit is None else time_limit
     target = max(tol, 0.1)
     while True:
         solution = solve(unshared(problem), formulation, backend, target, left, threads=threads)
         yield solution
         left -= solution.seconds
-        if solution.status is not Status.optimal or solution.certificate is None or left <= 0:
+        if solution.status not in (Status.optimal, Status.kkt) or left <= 0:
             return
         if solution.certificate.shortfall <= tol:
             return

@@ -12,6 +12,7 @@ from qpsvm.problems.qp import QP, Iterate
 EXACT = 1e-13  # each of a ray's equations must cancel to this share of its terms
 CLEAR = 1e-10  # and its inequality must hold by this share
 ROUNDS = 12
+SEARCH = {"atol": 1e-15, "btol": 1e-15, "conlim": 0, "maxiter": 1000}  # conlim 0 is no limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,6 @@ def _sharpened(M: Any, cost: Floats, v: Floats, signed: Any) -> Floats | None:
         # removes was the solver's noise.
         weights = 1 / np.where(terms > 1e-300, terms, 1)
         relative = sparse.diags(weights) @ M @ sparse.diags(v)
-        left = 1 - lsmr(relative, weights * residual, atol=1e-14, btol=1e-14, maxiter=500)[0]
+        left = 1 - lsmr(relative, weights * residual, **SEARCH)[0]
         v = np.where(np.where(signed, left, np.abs(left)) > 1e-6, v * left, 0)
     return None
