@@ -12,6 +12,7 @@ from qpsvm.common import inputs
 from qpsvm.data.dataset import Dataset
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP
 from qpsvm.reports.environment import machine, versions
 from qpsvm.reports.marks import has_model
 from qpsvm.reports.model_plots import can_be_drawn, plot_boundary, plot_kkt
@@ -47,6 +48,8 @@ def write_report(
     """
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
         raise ValueError(f"The report needs a file's name in a folder that exists, not {path}.")
+    if isinstance(comparison, QP):
+        raise ValueError("A report draws an SVM. For a QP, use compare, plot_times and plot_trace.")
     if isinstance(comparison, Problem):
         inputs.refuse_unknown(options, compare)
         options = {"tol": 1e-6, "time_limit": 60, "threads": 1} | options

@@ -37,6 +37,7 @@ FORMULATION_LINES = {
     "soft_margin": "--",
     "hard_margin": "--",
     "hinge_loss": ":",
+    "qp": "-",
 }
 
 

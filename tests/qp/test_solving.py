@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import qpsvm
@@ -139,8 +140,12 @@ def test_limits_and_warm_starts(planted):
     assert solve(qp, memory_limit=1e-3).status == "skipped"
 
 
-def test_a_trace_ends_at_the_optimum(hs21):
-    points = trace(hs21, backends=["cvxopt", "clarabel"]).groupby("backend")
+def test_a_trace_ends_at_the_optimum_and_is_drawn(hs21, tmp_path):
+    table = trace(hs21, backends=["cvxopt", "clarabel"])
+    assert len(qpsvm.plot_trace(table, Figure().subplots()).lines) == 2
+    with pytest.raises(ValueError, match="For a QP, use compare"):
+        qpsvm.write_report(tmp_path / "page.html", hs21)
+    points = table.groupby("backend")
     assert (points.size() > 1).all()
     assert_allclose(points["objective"].last(), -99.96)
 
