@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from qpsvm.common import inputs
-from qpsvm.formulations.names import FORMULATIONS
+from qpsvm.formulations.names import ALL_FORMULATIONS
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.families.family import Parameters
 from qpsvm.studies.values import axis, flag, number
@@ -79,7 +79,7 @@ def read_grid(given: Mapping[str, Any]) -> Grid:
 
 def read_formulations(given: Mapping[str, Any]) -> list[str] | None:
     names = axis(given, "formulations")
-    return names and [inputs.choice(name, FORMULATIONS, "formulation") for name in names]
+    return names and [inputs.choice(name, ALL_FORMULATIONS, "formulation") for name in names]
 
 
 def unread(grids: Iterable[Grid]) -> list[str]:

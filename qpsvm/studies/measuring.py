@@ -7,11 +7,12 @@ from functools import partial
 from qpsvm.backends.registry import find_backend, register_backend
 from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
 from qpsvm.reports.environment import installed, machine
 from qpsvm.runs.compare import COLUMNS, row_of, solutions, warm_up
 from qpsvm.runs.trace import trace
-from qpsvm.studies.points import Points
+from qpsvm.studies.points import Content
 from qpsvm.studies.run import Task
 from qpsvm.studies.sandbox import Crashed, Hung, Sandbox, on_the_clock
 from qpsvm.studies.store import Row
@@ -22,12 +23,12 @@ QUICK = 0.1  # seconds under which one timing is mostly noise, and more cost lit
 TRACE_PATIENCE = 3  # how many times longer a trace may take, as it verifies every point
 
 
-def perform(task: Task, points: Points, sandbox: Sandbox) -> Row:
+def perform(task: Task, points: Content, sandbox: Sandbox) -> Row:
     """The task's row of `compare`, with the machine and perhaps a trace."""
     _check_versions(task)
     patience = 1.5 * task.time_limit + task.grace
 
-    def call(step: Callable[[Task, Problem], Row], limit: float = patience) -> Row:
+    def call(step: Callable[[Task, Problem | QP], Row], limit: float = patience) -> Row:
         try:
             return sandbox.call(_guarded, step, task, points, limit=limit, threads=task.threads)
         except Hung:
@@ -75,7 +76,7 @@ def _check_versions(task: Task) -> None:
 # The rest runs inside the sandbox.
 
 
-def _guarded(step: Callable[[Task, Problem], Row], task: Task, points: Points) -> Row:
+def _guarded(step: Callable[[Task, Problem | QP], Row], task: Task, points: Content) -> Row:
     try:
         if own := task.registered:
             register_backend(
@@ -86,8 +87,8 @@ def _guarded(step: Callable[[Task, Problem], Row], task: Task, points: Points) -
                 gives_iterates=own.gives_iterates,
                 general=own.families is None,
             )
-        find_backend(task.backend).load()
         problem = points.problem(task.problem)
+        find_backend(task.backend, problem).load()
         with on_the_clock():
             return step(task, problem)
     except ValueError as error:  # such as a nu at which there is no classifier
@@ -96,12 +97,12 @@ def _guarded(step: Callable[[Task, Problem], Row], task: Task, points: Points) -
         return ended_early(task, Status.failed, "crashed", f"{type(error).__name__}: {error}")
 
 
-def _warm_up(task: Task, problem: Problem) -> Row:
+def _warm_up(task: Task, problem: Problem | QP) -> Row:
     warm_up(problem, task.formulation, task.backend, task.options)
     return {}
 
 
-def _measure(task: Task, problem: Problem, repeats: int | None = 1) -> Row:
+def _measure(task: Task, problem: Problem | QP, repeats: int | None = 1) -> Row:
     (solution,) = solutions(
         problem,
         task.formulation,
@@ -117,10 +118,10 @@ def _measure(task: Task, problem: Problem, repeats: int | None = 1) -> Row:
     return row_of(solution)
 
 
-def _trace(task: Task, problem: Problem) -> Row:
-    backend = find_backend(task.backend)
+def _trace(task: Task, problem: Problem | QP) -> Row:
+    backend = find_backend(task.backend, problem)
 
-    def variant(problem: Problem, request: Request) -> Iterator[Answer]:
+    def variant(problem: Problem | QP, request: Request) -> Iterator[Answer]:
         request.options, request.factory_defaults = task.options, task.factory_defaults
         request.memory_limit = task.memory_limit * 2**20
         return backend.load()(backend.prepared(problem, request), request)

@@ -5,12 +5,14 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from qpsvm.backends.registry import Backend, find_backend
-from qpsvm.formulations.names import FORMULATIONS, applies
+from qpsvm.formulations.names import ALL_FORMULATIONS, applies
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.qp import QP
 from qpsvm.reports.environment import versions
 from qpsvm.runs.compare import pairings, warm_up
 from qpsvm.studies.grid import USUAL, Grid
+from qpsvm.studies.points import Points, Program
 from qpsvm.studies.run import Run, Task
 from qpsvm.studies.sources import Loaded
 from qpsvm.studies.spec import CONDITIONS, Study, Variant
@@ -25,7 +27,7 @@ class Cell(NamedTuple):
 
     data: str
     keywords: Keywords
-    problem: Problem
+    problem: Problem | QP
     conditions: dict[str, Any]
     formulation: str
     variant: Variant
@@ -72,14 +74,17 @@ def plan(study: Study, data: Mapping[str, Loaded]) -> list[Run]:
     return runs
 
 
-def _problems(name: str, loaded: Loaded) -> Iterator[tuple[Keywords, Problem]]:
+def _problems(name: str, loaded: Loaded) -> Iterator[tuple[Keywords, Problem | QP]]:
     """Each distinct problem once: a linear kernel, for one, is the same at every gamma."""
-    grid = loaded.grid
+    grid, points = loaded.grid, loaded.points
+    if isinstance(points, Program):
+        yield {"family": "qp"}, points.qp
+        return
     try:
         for loss in grid.losses():
             unusual = {key: value for key, value in loss.items() if value != USUAL.get(key)}
             has_C = "C" in FAMILIES[loss["family"]].parameters
-            for problem in _kernels(loaded, loss):
+            for problem in _kernels(points, grid, loss):
                 kernel = problem.kernel
                 keywords = {
                     "kernel": kernel.name,
@@ -93,24 +98,25 @@ def _problems(name: str, loaded: Loaded) -> Iterator[tuple[Keywords, Problem]]:
         raise ValueError(f"Data {name}: {error}") from error
 
 
-def _kernels(loaded: Loaded, loss: Keywords) -> list[Problem]:
-    grid, distinct = loaded.grid, {}
+def _kernels(points: Points, grid: Grid, loss: Keywords) -> list[Problem]:
+    distinct = {}
     for kernel, gamma in product(grid.kernels, grid.gamma):
         if not isinstance(kernel, str):
             raise ValueError(f"A study's kernels are given by name, not as {kernel!r}.")
         shape = {"kernel": kernel, "gamma": gamma, "degree": grid.degree, "coef0": grid.coef0}
-        problem = loaded.points.problem(shape | loss)
+        problem = points.problem(shape | loss)
         distinct[problem.kernel] = problem
     return list(distinct.values())
 
 
-def _solvers(study: Study, grid: Grid, problem: Problem) -> list[tuple[str, Variant]]:
+def _solvers(study: Study, grid: Grid, problem: Problem | QP) -> list[tuple[str, Variant]]:
     """Each row's formulation and variant, in the order of `compare`."""
 
     def pairs(formulations: list[str] | None, backend: str | None) -> list[tuple[str, str]]:
         # A grid may mix finite and infinite C, so each problem takes the formulations that fit.
         fitting = [name for name in formulations or () if applies(name, problem)]
-        return pairings(problem, fitting or formulations, backend)
+        chosen = None if isinstance(problem, QP) else fitting or formulations
+        return pairings(problem, chosen, backend)
 
     if study.backends is None:
         return [(form, Variant(name, name)) for form, name in pairs(grid.formulations, None)]
@@ -119,7 +125,7 @@ def _solvers(study: Study, grid: Grid, problem: Problem) -> list[tuple[str, Vari
         for variant in study.backends
         for formulation, _ in pairs(variant.formulations or grid.formulations, variant.backend)
     ]
-    order = [*(grid.formulations or ["kernel_dual"]), *FORMULATIONS]
+    order = [*(grid.formulations or ["kernel_dual"]), *ALL_FORMULATIONS]
     return sorted(solvers, key=lambda solver: order.index(solver[0]))
 
 
@@ -129,7 +135,7 @@ def _check_options(cells: list[Cell]) -> None:
         variant.name: (problem, formulation, variant.backend, variant.options)
         for _, _, problem, _, formulation, variant in cells
         if variant.options and not _registered(variant.backend)
-        if not find_backend(variant.backend).objection(problem, formulation)
+        if not find_backend(variant.backend, problem).objection(problem, formulation)
     }
     for name, trial in trials.items():
         try:

@@ -15,6 +15,7 @@ from qpsvm.reports.pages import picture, write_page
 from qpsvm.studies import labels, statistics
 from qpsvm.studies.figures import legend_height, plot_profile, write_figures
 from qpsvm.studies.grid import GRID_KEYS, unread
+from qpsvm.studies.points import Points
 from qpsvm.studies.sources import Loaded, short_names
 from qpsvm.studies.spec import Study, Variant
 from qpsvm.studies.table import MARK, times_table
@@ -67,7 +68,7 @@ def _write_page(
         shift=statistics.SHIFT,
         study=study,
         data={name: loaded.summary for name, loaded in data.items()},
-        settings=_settings(study, list(data)),
+        settings=_settings(study, data),
         environment=environment(results),
     )
 
@@ -89,13 +90,14 @@ def _group(name: str, rows: pd.DataFrame, time_limit: float) -> dict[str, Any]:
     }
 
 
-def _settings(study: Study, names: list[str]) -> dict[str, str]:
+def _settings(study: Study, data: Mapping[str, Loaded]) -> dict[str, str]:
     """Each key's value, or its value for each data entry where they differ."""
+    grids = {name: each.grid for name, each in data.items() if isinstance(each.points, Points)}
     settings = {}
     for key in GRID_KEYS:
-        if key not in unread(study.grids):
-            texts = [_text(getattr(grid, key)) for grid in study.grids]
-            each = "; ".join(map("{}: {}".format, names, texts))
+        if grids and key not in unread(grids.values()):
+            texts = [_text(getattr(grid, key)) for grid in grids.values()]
+            each = "; ".join(map("{}: {}".format, grids, texts))
             settings[key] = texts[0] if len(set(texts)) == 1 else each
     own = (field.name for field in fields(study) if field.name != "data")
     return settings | {key: _text(getattr(study, key)) for key in own}

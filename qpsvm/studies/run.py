@@ -12,7 +12,7 @@ import cloudpickle
 from qpsvm.backends.registry import Backend
 from qpsvm.common.caching import cached_property
 from qpsvm.studies.grid import LOSS, USUAL
-from qpsvm.studies.points import Points
+from qpsvm.studies.points import Content
 from qpsvm.studies.spec import IMPLIED
 from qpsvm.studies.store import Row, as_saved
 
@@ -53,7 +53,7 @@ class Run:
 
     data: str
     variant: str
-    points: Points
+    points: Content
     task: Task
 
     @property

@@ -15,10 +15,12 @@ from qpsvm.common.arrays import Floats, Indices
 from qpsvm.data.bundled import BUNDLED, bundled
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.labels import two_classes
+from qpsvm.data.qp_files import holds_qp, read_qp
 from qpsvm.data.reading import read_data
 from qpsvm.models.scaling import Scaling
-from qpsvm.studies.grid import GRID_KEYS, Grid
-from qpsvm.studies.points import Points
+from qpsvm.problems.qp import QP
+from qpsvm.studies.grid import GRID_KEYS, Grid, read_grid
+from qpsvm.studies.points import Content, Points, Program
 from qpsvm.studies.spec import Study
 from qpsvm.studies.values import flag, whole_number
 
@@ -32,11 +34,12 @@ KEYS = {
     "public": ["public", *READING[1:], *CLASSES, *COMMON],
     "bundled": ["bundled", *CLASSES, *COMMON],
     "X": ["X", "y", *COMMON],
+    "qp": ["qp", "name"],
 }
 
 
 class Loaded(NamedTuple):
-    points: Points
+    points: Content
     grid: Grid
     summary: str
     path: Path | None
@@ -46,10 +49,14 @@ def load_all(study: Study, folder: Path) -> dict[str, Loaded]:
     loaded: dict[str, Loaded] = {}
     for number, (entry, grid) in enumerate(study.data, 1):
         source = _checked_source(entry, grid.task)
-        name = str(entry.get("name") or (number if source == "X" else entry[source]))
+        name = str(entry.get("name") or (number if source in ("X", "qp") else entry[source]))
         if name in loaded:
             raise ValueError(f"Two data entries are called {name!r}. Give each its own name.")
-        loaded[name] = _load(entry, name, _path(entry, folder), grid)
+        path = _path(entry, folder)
+        is_qp = source == "qp" or (path and holds_qp(path))
+        loaded[name] = (_load_qp if is_qp else _load)(entry, name, path, grid)
+    if not any(isinstance(each.points, Points) for each in loaded.values()):
+        _refuse_svm_keys(study.grids[0])
     return loaded
 
 
@@ -69,7 +76,7 @@ def _checked_source(entry: Mapping[str, Any], task: str) -> str:
     sources = [key for key in KEYS if key in entry]
     if len(sources) != 1 or ("X" in entry and "y" not in entry and task != "detection"):
         raise ValueError(
-            "A data entry is a path, or a table with path, public, bundled, or X and y: "
+            "A data entry is a path, or a table with path, public, bundled, qp, or X and y: "
             f"not the keys {list(entry)}."
         )
     for key, value in entry.items():
@@ -104,6 +111,22 @@ def _public(name: str) -> Path:
         if (path := Path(folder, f"{name}{ending}").expanduser()).is_file():
             return path
     raise ValueError(f"QPSVM_DATA is {folder}, which has no {name}, plain or compressed.")
+
+
+def _refuse_svm_keys(grid: Grid) -> None:
+    usual = read_grid({}), read_grid({"formulations": "qp"})
+    for key in GRID_KEYS:
+        if getattr(grid, key) not in [getattr(each, key) for each in usual]:
+            raise ValueError(f"The study has only QPs, and this {key} is for the data of an SVM.")
+
+
+def _load_qp(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid) -> Loaded:
+    for key in sorted(entry.keys() - {*KEYS["qp"], "path", "public"}):
+        raise ValueError(f"Data {name} is a QP, and {key} is for the data of an SVM.")
+    qp = read_qp(path) if path else entry["qp"]
+    if not isinstance(qp, QP):
+        raise ValueError(f"Data {name}: qp must be a qpsvm.QP. Give a file as path.")
+    return Loaded(Program(qp.changed()), grid, f"a QP with {qp.summary}", path)
 
 
 def _load(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid) -> Loaded:

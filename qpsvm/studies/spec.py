@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from qpsvm.backends.registry import find_backend
 from qpsvm.common import inputs
+from qpsvm.problems.qp import QP
 from qpsvm.studies.grid import GRID_KEYS, Grid, read_formulations, read_grid, refuse_unread
 from qpsvm.studies.values import axis, flag, number, whole_number
 
@@ -96,6 +97,7 @@ def _checked(given: Mapping[str, Any]) -> Study:
 
 def _entry(given: Any, study: Mapping[str, Any]) -> Entry:
     source = {"path": given} if isinstance(given, str | os.PathLike) else given
+    source = {"qp": given} if isinstance(given, QP) else source
     if not isinstance(source, Mapping):
         raise ValueError(f"A data entry is a path or a table, not {type(source).__name__}.")
     grid = read_grid({**study, **source})

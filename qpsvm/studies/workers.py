@@ -8,7 +8,7 @@ from queue import SimpleQueue
 
 from qpsvm.problems.status import Status
 from qpsvm.studies.measuring import LOST, ended_early, perform
-from qpsvm.studies.points import Points
+from qpsvm.studies.points import Content
 from qpsvm.studies.run import Run, Task
 from qpsvm.studies.sandbox import Sandbox
 from qpsvm.studies.store import Row
@@ -77,14 +77,14 @@ def run_on_cluster(runs: Sequence[Run], address: str) -> Finished:
             yield run, row
 
 
-def _same(points: Points) -> Points:
+def _same(points: Content) -> Content:
     return points
 
 
 _this_thread = threading.local()
 
 
-def _on_worker(task: Task, points: Points) -> Row:
+def _on_worker(task: Task, points: Content) -> Row:
     if not hasattr(_this_thread, "sandbox"):
         _this_thread.sandbox = Sandbox()
     return perform(task, points, _this_thread.sandbox)
