@@ -38,7 +38,8 @@ def fill_in(page: Path, results: pd.DataFrame) -> None:
     save(page, "times", "\n\n".join(tables))
     save(page, "profiles", "\n\n".join(profiles))
     save(page, "claims", _claims(results))
-    save(page, "machine", ", ".join(map(" ".join, environment(results).items())) + ".")
+    machine, *versions = environment(results).items()
+    save(page, "machine", f"Measured on {machine[1]}, with {', '.join(map(' '.join, versions))}.")
 
 
 def _claims(results: pd.DataFrame) -> str:

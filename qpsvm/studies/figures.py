@@ -2,8 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,21 @@ from matplotlib.ticker import PercentFormatter
 from qpsvm.common.atomic import atomic_write
 from qpsvm.reports.pages import WIDTH
 from qpsvm.reports.solver_plots import plot_trace
-from qpsvm.reports.style import Style, axes, legend_beside, line_style, log_axis, plain
+from qpsvm.reports.style import (
+    BACKEND_MARKS,
+    SPARE_COLOURS,
+    SPARE_MARKERS,
+    Style,
+    axes,
+    legend_beside,
+    line_style,
+    log_axis,
+    plain,
+)
 from qpsvm.studies import labels, statistics
 from qpsvm.studies.table import MARK
 
-LONGEST_NAME = 100
+LONGEST_NAME = 200
 # Publishers refuse Type 3 fonts, which are Matplotlib's default.
 PRINT: Style = {"pdf.fonttype": 42}
 
@@ -38,13 +49,13 @@ def plot_profile(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     every = ratios.to_numpy(float)
     end = 1.5 * every.max(initial=1.0, where=np.isfinite(every))
-    lines, names = [], []
+    lines, names, own_marks = [], [], _distinct_marks(rows["backend"].unique())
     for solver, name in zip(ratios, labels.solver_labels(ratios.columns), strict=True):
         ratio = ratios[solver].dropna()
         steps = np.unique([1.0, *ratio[np.isfinite(ratio)], end])
         shares = np.searchsorted(np.sort(ratio), steps, side="right") / len(ratio)
-        marks: Style = {"markevery": max(1, len(steps) // 6), "clip_on": False}
-        lines += ax.step(steps, shares, where="post", lw=1.4, **line_style(*solver), **marks)
+        marks = own_marks[solver[1]] | {"markevery": max(1, len(steps) // 6), "clip_on": False}
+        lines += ax.step(steps, shares, where="post", lw=1.4, **line_style(*solver) | marks)
         part = f" ({len(ratio)} of {len(ratios)})" if len(ratio) < len(ratios) else ""
         names.append(plain(name) + MARK * bool(structure[solver]) + part)
     log_axis(ax, "x")
@@ -53,6 +64,13 @@ def plot_profile(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend_beside(ax, lines, names)
     return ax
+
+
+def _distinct_marks(names: Iterable[str]) -> dict[str, Style]:
+    """A study has many names without marks of their own, so they take the spare ones in turn."""
+    spares = zip(cycle(SPARE_COLOURS), cycle(SPARE_MARKERS))
+    marks = {name: BACKEND_MARKS.get(name) or next(spares) for name in names}
+    return {name: {"color": colour, "marker": marker} for name, (colour, marker) in marks.items()}
 
 
 def legend_height(rows: pd.DataFrame) -> float:

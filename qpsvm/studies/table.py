@@ -19,25 +19,27 @@ ENDINGS = {
     Status.inaccurate: ("inacc", "stopped short of the tolerance"),
     Status.failed: ("fail", "no answer"),
 }
-# Private-use characters, which no name keeps, carry the bold type through the escaping.
-BOLD, END = "\ue000", "\ue001"
+# Private-use characters, which no name keeps, carry the type styles through the escaping.
+BOLD, ITALIC = "\ue000{}\ue001", "\ue002{}\ue003"
+STYLES = {
+    "markdown": {0xE000: "**", 0xE001: "**", 0xE002: "_", 0xE003: "_"},
+    "latex": {0xE000: r"\textbf{", 0xE001: "}", 0xE002: r"\textit{", 0xE003: "}"},
+}
 TEX_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
 
 
 def times_table(results: pd.DataFrame, format: str) -> str:
     """The table, with the notes that its cells need, in "markdown" or "latex"."""
     table, notes = _cells(statistics.by_solver(results))
-    text = format_table(table, format)
+    text = format_table(table, format).translate(STYLES[format])
     if format == "markdown":
-        head, _, *body = text.translate(dict.fromkeys(map(ord, BOLD + END), "**")).split("\n")
+        head, _, *body = text.split("\n")
         rule = "| --- |" + " ---: |" * (len(table.columns) - 1)
         return "\n".join([head, rule, *body, "", " ".join(notes).replace(MARK, rf"\{MARK}")])
     _, *body, end = text.split("\n")
     begin = rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}"
     feet = [rf"\multicolumn{{{len(table.columns)}}}{{l}}{{\footnotesize {n}}} \\" for n in notes]
-    marks = str.maketrans({BOLD: r"\textbf{", END: "}"})
-    latex = "\n".join([begin, *body, *feet, end]).translate(marks)
-    return re.sub(r"[^\0-\x7f]", _for_any_tex, latex)
+    return re.sub(r"[^\0-\x7f]", _for_any_tex, "\n".join([begin, *body, *feet, end]))
 
 
 def _cells(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -45,12 +47,16 @@ def _cells(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     times, best = statistics.times_to_verified(rows), statistics.best(rows)
     solvers = list(dict.fromkeys(rows[SOLVER].itertuples(index=False, name=None)))
     cells = np.full((numbers.max() + 1, len(solvers)), NOT_RUN, dtype=object)
-    notes = ["Seconds to a verified answer. Bold is the best, or within the spread of repeats."]
+    notes = [
+        "Seconds to a verified answer. Bold is the best, and italic is within the spread of it."
+    ]
     tried = rows[rows["status"] != Status.skipped]
     for (number, *names), repeats in tried.groupby([numbers, *SOLVER]):
         seconds = times.at[number, solver := tuple(names)]
         if np.isfinite(seconds):
-            cell = BOLD + digits(seconds) + END if best.at[number, solver] else digits(seconds)
+            cell = digits(seconds)
+            if best.at[number, solver]:
+                cell = (BOLD if seconds == times.loc[number].min() else ITALIC).format(cell)
         else:
             cell, meaning = ENDINGS[repeats["status"][repeats["status"].isin(ENDINGS)].mode()[0]]
             notes.append(f"{cell}: {meaning}.")

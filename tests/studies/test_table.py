@@ -51,6 +51,12 @@ def test_the_latex():
     assert r"d, C=1 & 3 & 2 & \textbf{0.012} & 1.0{*} \\" in lines
 
 
+def test_a_close_time_is_italic():
+    close = RUNS[:2].assign(seconds=[1.1, 1.0])
+    assert r"| _1.1_ | **1.0**\* |" in times_table(close, "markdown")
+    assert r"\textit{1.1} & \textbf{1.0}{*}" in times_table(close, "latex")
+
+
 def test_a_solver_that_meets_a_problem_twice_has_two_columns():
     head = times_table(RUNS.assign(C=1), "markdown").splitlines()[0]
     assert head == "| problem | n | d | a | b, kernel_dual | b, soft_margin |"
