@@ -54,8 +54,9 @@ def plot_profile(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ratio = ratios[solver].dropna()
         steps = np.unique([1.0, *ratio[np.isfinite(ratio)], end])
         shares = np.searchsorted(np.sort(ratio), steps, side="right") / len(ratio)
-        marks = own_marks[solver[1]] | {"markevery": max(1, len(steps) // 6), "clip_on": False}
-        lines += ax.step(steps, shares, where="post", lw=1.4, **line_style(*solver) | marks)
+        marks: Style = {"markevery": max(1, len(steps) // 6), "clip_on": False}
+        marks |= line_style(*solver) | own_marks[solver[1]]
+        lines += ax.step(steps, shares, where="post", lw=1.4, **marks)
         part = f" ({len(ratio)} of {len(ratios)})" if len(ratio) < len(ratios) else ""
         names.append(plain(name) + MARK * bool(structure[solver]) + part)
     log_axis(ax, "x")

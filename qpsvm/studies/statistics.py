@@ -38,7 +38,8 @@ def problem_numbers(results: pd.DataFrame) -> pd.Series:
 
 def by_variant(results: pd.DataFrame) -> pd.DataFrame:
     """The rows with each variant as a backend of its own."""
-    return results.assign(backend=results.get("variant", results["backend"]))
+    backend = results["backend"]
+    return results.assign(backend=results.get("variant", backend).fillna(backend))
 
 
 def by_solver(results: pd.DataFrame) -> pd.DataFrame:

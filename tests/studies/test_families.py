@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 
 import qpsvm
+from qpsvm.problems.status import Status
 from qpsvm.studies import statistics
+from qpsvm.studies.measuring import ended_early
 
 OLD = Path(__file__).parent / "version-1"
 
@@ -106,3 +108,17 @@ def test_a_study_of_version_1_goes_on(tmp_path, performed, monkeypatch):
     old = (results["family"] == "c_svc") & ~results["squared"]
     assert np.allclose(results["seconds"][old], before["seconds"], rtol=1e-12)
     assert (set(results["solver_status"][~old]), len(performed)) == ({"stand-in"}, 6)
+
+
+def test_runs_of_version_1_are_reported_beside_new_ones(tmp_path, monkeypatch):
+    shutil.copytree(OLD, tmp_path, dirs_exist_ok=True)
+    versions, study = qpsvm.read_runs(OLD)["versions"][0], tmp_path / "study.toml"
+    monkeypatch.setattr("qpsvm.studies.plan.versions", lambda _: versions)
+    monkeypatch.setattr(
+        "qpsvm.studies.workers.perform", lambda task, *_: ended_early(task, Status.failed, "", "")
+    )
+    study.write_text(study.read_text().replace('"cvxopt"', '"cvxopt", "osqp"'))
+    qpsvm.run_study(study, tmp_path)
+    table = (tmp_path / "results-table.md").read_text()
+    assert "| three, linear, C=1 | 3 | 2 | **0.0072** | fail |" in table
+    assert statistics.reliability(qpsvm.read_runs(tmp_path))["runs"].tolist() == [4, 4]
