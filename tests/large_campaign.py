@@ -203,9 +203,13 @@ def faults_of(solution, separable):
         "primal": certificate.primal >= proof.primal,
         "dual": certificate.dual <= proof.dual,
         "optimal": proof.optimal or solution.status != "optimal",
-        "prediction": predicts_rightly(solution),
         "boundary": problem.family != "one_class" or boundary_is_inside(solution),
     }
+    if certificate.divisor < math.inf:
+        checks["prediction"] = predicts_rightly(solution)
+    else:  # the model is f = 0, whose objective is 0
+        checks["primal"] = certificate.primal >= 0
+        checks["prediction"] = not solution.decision_function(problem.X).any()
     return [name for name, holds in checks.items() if not holds]
 
 
