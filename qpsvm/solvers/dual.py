@@ -32,7 +32,7 @@ class Dual:
     The intercept b is the multiplier of sum(c) = total, and epsilon that of signs'c = budget.
 
     Each variable stands for one of `rows`. Rows without weight are left out, and equal rows share
-    their variables. A row whose loss bends twice has two, one of each sign, which takes the kink
+    their variables. A row whose loss bends twice has twins, one of each sign, which take the kink
     out of |c|. A row whose loss bends once, but is two-sided, has one with the sign 0.
 
     Targets, c, w and b are all divided by `scale`, so that 1 is a large residual in any problem.
@@ -44,32 +44,25 @@ class Dual:
         self.problem, self.request, self.steps = problem, request, steps
         terms = self.terms = problem.terms
         self.rows = problem.rows.copy()  # writable, so that one compiled signature serves
-        self.group_of = np.arange(len(self.rows))
+        self.merged_into = np.arange(len(self.rows))
         if merge and len(self.rows) >= MERGE_FROM:
-            self.rows = self.rows[number_groups(self._keys(), 2 * problem.n, self.group_of)]
-        self.groups = len(self.rows)
+            self.rows = self.rows[number_groups(self._keys(), 2 * problem.n, self.merged_into)]
+        self.distinct = len(self.rows)
         self.centre, self.scale = self._units()
         self.total = terms.total / self.scale
         self.budget = None if terms.budget is None else terms.budget / self.scale
 
         given = request.start.alpha if request.start else None
         c = cold_start(terms) if given is None else given * terms.signs
-        c = self._totals(c) / self.scale if c.any() else np.zeros(self.groups)
-        lower, upper = (self._totals(part) / self.scale for part in terms.box)
-        target = (terms.target[self.rows] - self.centre) / self.scale
-        self.ridge = 0.5 / self._totals(terms.prices) if terms.squared else np.zeros(self.groups)
-        self.twins = terms.two_sided and (terms.epsilon > 0 or self.budget is not None)
+        c = self._totals(c) / self.scale if c.any() else np.zeros(self.distinct)
+        self.lower, self.upper = (self._totals(part) / self.scale for part in terms.box)
+        self.c = np.clip(c, self.lower, self.upper)
+        self.target = (terms.target[self.rows] - self.centre) / self.scale
+        self.ridge = 0.5 / self._totals(terms.prices) if terms.squared else np.zeros(self.distinct)
         self.signs = terms.signs[self.rows] * (not terms.two_sided)
+        self.twins = terms.two_sided and (terms.epsilon > 0 or self.budget is not None)
         if self.twins:
-            self.rows, self.ridge = np.tile(self.rows, 2), np.tile(self.ridge, 2)
-            self.signs, zeros = np.repeat([1.0, -1.0], self.groups), np.zeros(self.groups)
-            spent = self._spent_on_nothing(
-                c, np.minimum(upper - c.clip(0), c.clip(max=0) - lower), target
-            )
-            c, target = np.append(c.clip(0) + spent, c.clip(max=0) - spent), np.tile(target, 2)
-            lower, upper = np.append(zeros, lower), np.append(upper, zeros)
-        self.target = target - self.signs * (terms.epsilon / self.scale)
-        self.lower, self.upper, self.c = lower, upper, np.clip(c, lower, upper)
+            self._split_into_twins()
         # Aiming short of a bend must not make the two bends cross, and a free epsilon undoes it.
         self.most_clearance = (
             terms.epsilon / self.scale if terms.two_sided else float(not terms.homogeneous)
@@ -100,15 +93,21 @@ class Dual:
         return centre, 2.0 ** round(math.log2(size)) if 1e-150 < size < 1e150 else 1.0
 
     def _totals(self, values: Floats) -> Floats:
-        values = values if len(values) == len(self.group_of) else values[self.problem.rows]
-        return values if len(values) == self.groups else np.bincount(self.group_of, values)
+        values = values if len(values) == len(self.merged_into) else values[self.problem.rows]
+        return values if len(values) == self.distinct else np.bincount(self.merged_into, values)
 
-    def _spent_on_nothing(self, c: Floats, room: Floats, target: Floats) -> Floats | float:
-        """What to add to both variables of some rows, to fill the budget and leave c as it is."""
-        if self.budget is None:
-            return 0.0
-        likeliest_first = np.lexsort([-np.abs(target), c == 0])
-        return filled(room, likeliest_first, (self.budget - np.abs(c).sum()) / 2)
+    def _split_into_twins(self) -> None:
+        above, below, zeros = self.c.clip(0), self.c.clip(max=0), np.zeros(self.distinct)
+        if self.budget is not None:  # use it up by growing both twins of some rows
+            room = np.minimum(self.upper - above, below - self.lower)
+            likeliest_first = np.lexsort([-np.abs(self.target), self.c == 0])
+            spent = filled(room, likeliest_first, (self.budget - np.abs(self.c).sum()) / 2)
+            above, below = above + spent, below - spent
+        self.rows, self.ridge = np.tile(self.rows, 2), np.tile(self.ridge, 2)
+        self.signs = np.repeat([1.0, -1.0], self.distinct)
+        self.target = np.tile(self.target, 2) - self.signs * (self.terms.epsilon / self.scale)
+        self.lower, self.upper = np.append(zeros, self.lower), np.append(self.upper, zeros)
+        self.c = np.clip(np.append(above, below), self.lower, self.upper)
 
     def spread(self, c: Floats) -> Floats:
         """Put each variable on its own input row, which keeps K c as it is."""
@@ -145,16 +144,16 @@ class Dual:
     def row_values(self) -> Floats:
         """c for each input row, in the problem's own scale."""
         terms, rows, full = self.terms, self.problem.rows, np.zeros(self.problem.n)
-        c = self.spread(self.c)[self.rows[: self.groups]] * self.scale
-        if self.groups == len(rows):
+        c = self.spread(self.c)[self.rows[: self.distinct]] * self.scale
+        if self.distinct == len(rows):
             full[rows] = c
         elif terms.squared:
-            full[rows] = (c / self._totals(terms.prices))[self.group_of] * terms.prices[rows]
+            full[rows] = (c / self._totals(terms.prices))[self.merged_into] * terms.prices[rows]
         else:
-            limits = np.where(c[self.group_of] > 0, terms.upper[rows], -terms.lower[rows])
-            at_limit = np.abs(c) == np.bincount(self.group_of, limits)
-            full[rows] = np.sign(c)[self.group_of] * share_out(
-                np.abs(c), at_limit, self.group_of, limits
+            limits = np.where(c[self.merged_into] > 0, terms.upper[rows], -terms.lower[rows])
+            at_limit = np.abs(c) == np.bincount(self.merged_into, limits)
+            full[rows] = np.sign(c)[self.merged_into] * share_out(
+                np.abs(c), at_limit, self.merged_into, limits
             )
         return full
 

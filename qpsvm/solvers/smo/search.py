@@ -66,7 +66,7 @@ class Search:
         self.clearance = clearance
 
     def _batches(self) -> list[Indices]:
-        dual, size = self.dual, self.dual.groups
+        dual, size = self.dual, self.dual.distinct
         if size <= FIRST_BATCH or self.smo.full_rows or dual.c.any():
             return [np.arange(len(dual))]
         count = math.ceil(math.log(size / FIRST_BATCH, GROWTH))

@@ -54,14 +54,14 @@ def _needs_every_value(problem: Problem, request: Request) -> bool:
     fits = 16 * n * n <= cache_size(request) * 2**20
     if not (gram.nanoseconds > costs.WORTH_KEEPING and quick and fits):
         return False
-    if (dual := Paired(problem, request)).groups <= 0.8 * n:
+    if (dual := Paired(problem, request)).distinct <= 0.8 * n:
         return False
     if n <= SMALL:
         return True
     if dual.budget or dual.total:  # then at least this share of the rows are
         return bool((dual.budget or dual.total) * dual.scale > 0.7 * problem.upper.sum())
-    rows = np.random.default_rng(0).choice(dual.groups, min(dual.groups, 256), replace=False)
-    sample = np.append(rows, rows + dual.groups) if dual.twins else rows
+    rows = np.random.default_rng(0).choice(dual.distinct, min(dual.distinct, 256), replace=False)
+    sample = np.append(rows, rows + dual.distinct) if dual.twins else rows
     box = np.zeros(len(sample)), dual.lower[sample], dual.upper[sample]
     descend(dual.gram.block(sample), dual.target[sample], box, None, 0.01, 5000)
     return bool(np.count_nonzero(box[0]) > 0.9 * len(rows))
