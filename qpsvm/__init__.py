@@ -47,7 +47,7 @@ _MODULE_OF = {
     "plot_gaps": "reports.solver_plots",
     "plot_path": "reports.tuning_plots",
     "plot_grid": "reports.tuning_plots",
-    "plot_profile": "studies.report",
+    "plot_profile": "studies.figures",
     "write_report": "reports.comparison",
     "run_study": "studies.study",
     "read_runs": "studies.store",
@@ -125,7 +125,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from qpsvm.runs.solution import Solution as Solution
     from qpsvm.runs.solving import solve as solve
     from qpsvm.runs.trace import trace as trace
-    from qpsvm.studies.report import plot_profile as plot_profile
+    from qpsvm.studies.figures import plot_profile as plot_profile
     from qpsvm.studies.store import read_runs as read_runs
     from qpsvm.studies.study import run_study as run_study
     from qpsvm.verifier.any_problem import verify as verify

@@ -28,7 +28,6 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 def test_every_public_name_is_in_the_reference():
     import qpsvm
 
-    pages = ROOT / "docs" / "api.md", ROOT / "docs" / "quadratic-programs.md"
-    reference = "".join(page.read_text(encoding="utf-8") for page in pages)
+    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     assert [name for name in qpsvm.__all__ if f"`{name}" not in reference] == []
     assert all(getattr(qpsvm, name) for name in qpsvm.__all__)

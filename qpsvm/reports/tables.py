@@ -4,6 +4,7 @@ import io
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 _TIMING = ("seconds", "spread", "cpu_seconds", "threads", "structure")
+TEX_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
 _LATEX = {
     **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
     **{symbol: f"{{{symbol}}}" for symbol in "[]*"},  # which would be read as arguments of \\
@@ -110,7 +112,17 @@ def _latex(table: "pd.DataFrame") -> str:
     )
     layout = "".join("r" if numeric else "l" for numeric in _numeric(table))
     lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}"])
+    # Callers may use private-use characters as marks, to be replaced afterwards.
+    return re.sub(r"[^\0-\x7f\ue000-\uf8ff]", _for_any_tex, "\n".join([*lines, r"\end{tabular}"]))
+
+
+def _for_any_tex(found: re.Match[str]) -> str:
+    """pdfTeX stops at a character that its fonts lack, so it alone is given the code point."""
+    letter = found[0]
+    accents = unicodedata.normalize("NFD", letter)[1:]
+    if letter in "ßæÆøØœŒłŁ" or (letter < "\u0180" and accents and accents in TEX_ACCENTS):
+        return letter
+    return rf"\ifdefined\Umathcode{{{letter}}}\else{{U+{ord(letter):04X}}}\fi{{}}"
 
 
 def _numeric(table: "pd.DataFrame") -> list[bool]:

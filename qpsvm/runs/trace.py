@@ -1,7 +1,8 @@
 """How the verified gap falls as a solver works."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.backends.registry import check_pairing, find_backend
@@ -33,13 +34,16 @@ def trace(
     time_limit: float | None = 60,
     *,
     threads: int = 1,
+    options: Mapping[str, Any] | None = None,
+    factory_defaults: bool = False,
+    memory_limit: float = 2048,
 ) -> "pd.DataFrame":
     """The verified gap against seconds and iterations, one row per point, for each backend.
 
     Where `method` is "iterates", the points are those of one run. Where it is "re-solves", each is
     a run of its own at a tighter tolerance, with that run's time. Checking is never counted.
     `backends` is a name, several names, or None for those that `compare` runs by default.
-    Each gets `threads` threads, as in `compare`.
+    Each gets `threads` threads, as in `compare`. The other keywords are those of `solve`.
     """
     import pandas as pd
 
@@ -48,17 +52,31 @@ def trace(
     entries = [find_backend(name, problem) for _, name in pairings(problem, formulation, backends)]
     for entry in entries:
         check_pairing(problem, formulation, entry)
+    given: dict[str, Any] = {
+        "threads": threads,
+        "options": options or {},
+        "factory_defaults": factory_defaults,
+        "memory_limit": memory_limit,
+    }
     points: list[dict[str, Any]] = []
     for entry in entries:
         warm_up(problem, formulation, entry.name)
         if entry.gives_iterates:
-            request = Request(formulation, tol, every_iterate=True, threads=threads)
+            request = Request(formulation, tol, every_iterate=True, **given)
+            request.memory_limit = (
+                inputs.positive(memory_limit, "memory_limit", infinite=True) * 2**20
+            )
             method, run = "iterates", attempts(unshared(problem), entry.name, request, time_limit)
         else:
             method = "re-solves"
-            run = _re_solves(problem, formulation, entry.name, tol, time_limit, threads)
+            run = _re_solves(problem, formulation, entry.name, tol, time_limit, given)
         with threads_held(threads):
-            points += [row_of(each) | {"method": method} for each in run if each.certificate]
+            rows = [row_of(each) | {"method": method} for each in run if each.certificate]
+        # A tighter run of its own can happen to be quicker, and then it stands for the looser one.
+        soonest = list(accumulate((row["seconds"] for row in reversed(rows)), min))[::-1]
+        points += [
+            row for row, seconds in zip(rows, soonest, strict=True) if row["seconds"] <= seconds
+        ]
     of_a_qp = ("objective", "dual_objective", *RESIDUALS) if isinstance(problem, QP) else ()
     return pd.DataFrame(points, columns=[*COLUMNS, *of_a_qp])
 
@@ -69,16 +87,16 @@ def _re_solves(
     backend: str,
     tol: float,
     time_limit: float | None,
-    threads: int,
+    given: dict[str, Any],
 ) -> Iterator[Outcome]:
     left = math.inf if time_limit is None else time_limit
     target = max(tol, 0.1)
     while True:
-        solution = solve(unshared(problem), formulation, backend, target, left, threads=threads)
+        solution = solve(unshared(problem), formulation, backend, target, left, **given)
         yield solution
         left -= solution.seconds
         if solution.status not in (Status.optimal, Status.kkt) or left <= 0:
             return
-        if solution.certificate.shortfall <= tol:
+        if solution.certificate.shortfall <= tol or given["factory_defaults"]:
             return
         target = max(tol, solution.certificate.shortfall / 10)

@@ -1,11 +1,10 @@
 """Carrying out one run, whatever becomes of its solver."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from qpsvm.backends.registry import find_backend, register_backend
-from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
@@ -119,17 +118,15 @@ def _measure(task: Task, problem: Problem | QP, repeats: int | None = 1) -> Row:
 
 
 def _trace(task: Task, problem: Problem | QP) -> Row:
-    backend = find_backend(task.backend, problem)
-
-    def variant(problem: Problem | QP, request: Request) -> Iterator[Answer]:
-        request.options, request.factory_defaults = task.options, task.factory_defaults
-        request.memory_limit = task.memory_limit * 2**20
-        return backend.load()(backend.prepared(problem, request), request)
-
-    name = f"the traced {task.backend}"
-    register_backend(
-        name, variant, task.formulation, gives_iterates=backend.gives_iterates, general=True
+    points = trace(
+        problem,
+        task.formulation,
+        task.backend,
+        task.tol,
+        task.time_limit,
+        threads=task.threads,
+        options=task.options,
+        factory_defaults=task.factory_defaults,
+        memory_limit=task.memory_limit,
     )
-    points = trace(problem, task.formulation, name, task.tol, task.time_limit, threads=task.threads)
-    points = points.assign(backend=task.backend).sort_values("seconds", kind="stable")
     return {"trace": points.to_dict("records")}

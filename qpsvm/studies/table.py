@@ -1,6 +1,5 @@
 """The table of times by problem and solver, as Markdown and LaTeX."""
 
-import re
 import unicodedata
 
 import numpy as np
@@ -25,7 +24,6 @@ STYLES = {
     "markdown": {0xE000: "**", 0xE001: "**", 0xE002: "_", 0xE003: "_"},
     "latex": {0xE000: r"\textbf{", 0xE001: "}", 0xE002: r"\textit{", 0xE003: "}"},
 }
-TEX_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
 
 
 def times_table(results: pd.DataFrame, format: str) -> str:
@@ -39,7 +37,7 @@ def times_table(results: pd.DataFrame, format: str) -> str:
     _, *body, end = text.split("\n")
     begin = rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}"
     feet = [rf"\multicolumn{{{len(table.columns)}}}{{l}}{{\footnotesize {n}}} \\" for n in notes]
-    return re.sub(r"[^\0-\x7f]", _for_any_tex, "\n".join([begin, *body, *feet, end]))
+    return "\n".join([begin, *body, *feet, end])
 
 
 def _cells(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -82,12 +80,3 @@ def digits(seconds: float) -> str:
 
 def _printable(name: str) -> str:
     return "".join(c if c.isprintable() else " " for c in unicodedata.normalize("NFC", name))
-
-
-def _for_any_tex(found: re.Match[str]) -> str:
-    """pdfTeX stops at a character that its fonts lack, so it alone is given the code point."""
-    letter = found[0]
-    accents = unicodedata.normalize("NFD", letter)[1:]
-    if letter in "ßæÆøØœŒłŁ" or (letter < "\u0180" and accents and accents in TEX_ACCENTS):
-        return letter
-    return rf"\ifdefined\Umathcode{{{letter}}}\else{{U+{ord(letter):04X}}}\fi{{}}"

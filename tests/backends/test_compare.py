@@ -89,11 +89,26 @@ def test_bad_input_is_refused_before_the_first_row(arguments, message, overlap):
 def test_a_trace_closes_in_on_the_optimum(backend, cancer):
     points = trace(Problem(*cancer), backends=backend)
     optimum = qpsvm.solve(Problem(*cancer), backend="cvxopt", tol=1e-10).certificate
-    assert len(points) > 1
-    assert points["relative_gap"].iloc[0] > 1e-6 >= points["relative_gap"].iloc[-1]
+    assert points["seconds"].is_monotonic_increasing
+    assert points["relative_gap"].iloc[0] > 1e-6 or points["method"].iloc[0] == "re-solves"
+    assert points["relative_gap"].iloc[-1] <= 1e-6
     assert points["dual"].max() <= optimum.primal
     assert points["primal"].min() >= optimum.dual
     assert points["iterations"].is_monotonic_increasing
+
+
+@pytest.mark.parametrize(("naps", "gaps"), [((0.01, 0.1), 2), ((0.1, 0.01), 1)])
+def test_a_trace_of_re_solves_never_runs_backwards(monkeypatch, naps, gaps):
+    def solver(problem, request):
+        loose = request.tol > 0.05
+        time.sleep(naps[0] if loose else naps[1])
+        yield qpsvm.Answer(np.array([0.25, 0, 0.25]) * (1.02 if loose else 1))
+
+    monkeypatch.setattr("qpsvm.backends.clarabel_.solve", solver)
+    points = trace(Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]), backends="clarabel")
+    assert len(points) == gaps
+    assert points["seconds"].is_monotonic_increasing
+    assert points["relative_gap"].iloc[-1] <= 1e-6
 
 
 def test_checking_is_not_charged_to_a_trace(monkeypatch, overlap):

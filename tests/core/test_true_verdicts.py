@@ -192,3 +192,10 @@ def test_an_answer_of_the_wrong_length_never_reaches_compiled_code(overlap, monk
     solution = solve(Problem(*overlap()), backend="clarabel")
     assert solution.status == "failed"
     assert "must have length" in solution.message
+
+
+@pytest.mark.filterwarnings("error")
+def test_multipliers_along_a_ray_do_not_overflow():
+    X = np.random.default_rng(0).normal(size=(750, 2))
+    problem = Problem(X, np.arange(750) % 2, math.inf, "rbf", gamma=1e-4)
+    assert solve(problem).status == "inaccurate"

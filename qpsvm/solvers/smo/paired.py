@@ -21,11 +21,17 @@ from qpsvm.problems.problem import Problem
 from qpsvm.solvers.blocks.step import Box
 from qpsvm.solvers.dual import Dual
 
+LONGEST_RAY = 1e60  # c times K, far past where doubles can resolve a margin
+
 
 class Paired(Dual):
     def __init__(self, problem: Problem, request: Request, steps: int = 0) -> None:
         super().__init__(problem, request, steps=steps)
         free, self.factors = self.terms.free_intercept, np.ones(len(self))
+        if self.terms.hard:  # along a ray, multipliers would grow until they overflow
+            most = LONGEST_RAY / max(problem.gram.magnitudes.max() ** 2, 1e-200)
+            self.lower, self.upper = self.lower.clip(-most), self.upper.clip(max=most)
+            self.c = self.c.clip(-most, most)
         self.own = len(self)  # the variables that stand for rows
         self.split = free and self.budget is not None
         self.anchored, self.flipped = (
