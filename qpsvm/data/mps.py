@@ -10,6 +10,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
+from qpsvm.data.mps_dialects import maximises, refuse_misread
 from qpsvm.problems.boxes import Boxed
 from qpsvm.problems.qp import QP, from_ranges
 
@@ -51,7 +52,15 @@ def read_mps(path: Path) -> QP:
         raise ValueError("it has no variables, or is not an MPS file")
     if any(kind != highspy.HighsVarType.kContinuous for kind in lp.integrality_):
         raise ValueError("it has integer or semi-continuous variables, which a convex QP has not")
-    sign = -1 if lp.sense_ == highspy.ObjSense.kMaximize else 1
+    for complaint in [text for text in highs.complaints if "same name" in text]:
+        raise ValueError(f"{complaint}; names must differ, and a column's lines must be together")
+    if np.any((np.array(lp.col_lower_) == 0) & (np.array(lp.col_upper_) < 0)):
+        raise ValueError(
+            "a variable has a negative upper bound and the lower bound 0, which some solvers "
+            "take as no lower bound; give it an MI or LO bound"
+        )
+    refuse_misread(content := path.read_bytes(), int(np.count_nonzero(model.hessian_.value_)))
+    sign = -1 if lp.sense_ == highspy.ObjSense.kMaximize or maximises(content) else 1
     if sign < 0:
         warnings.warn(f"{path} maximises, so its objective is negated.", stacklevel=3)
     half = _matrix(model.hessian_, n, n) if model.hessian_.dim_ else sparse.csc_matrix((n, n))
