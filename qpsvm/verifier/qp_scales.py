@@ -40,10 +40,18 @@ def scales(P: Any, q: Floats, M: Any, limits: Floats, x: Floats, multipliers: Fl
 
     worths = (size * gradient)[gradient > 0] if gradient.any() else np.ones(1) / ZERO
     return Scales(
-        rows=np.maximum(limits, _largest(M, size)),
+        rows=np.maximum(limits, _row_sizes(M, x, size)),
         columns=np.maximum(gradient, _largest(unit_rows.T, pull)),
         least_objective=ZERO * max(float(q @ np.minimum(x, size)), worths.min()),
     )
+
+
+def _row_sizes(M: Any, x: Floats, size: Floats) -> Floats:
+    """A variable at 0 does not lend its row a large coefficient: x <= 1e7 y must hold at y = 0."""
+    with np.errstate(divide="ignore", over="ignore"):
+        smallest = _first_to_matter((M @ sparse.diags(size)).power(-1).T, np.ones(len(size)))
+    floor = np.clip(smallest, NOISE * (largest := _largest(M, size)), largest)
+    return np.maximum(_largest(M, np.minimum(x, size)), floor)
 
 
 def _largest(M: Any, sizes: Floats) -> Floats:

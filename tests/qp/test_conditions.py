@@ -172,3 +172,11 @@ def test_a_rough_ray_is_sharpened_and_a_near_one_refused():
     assert_allclose(unbounded.x, [1, 1])
     assert (infeasible.unbounded, unbounded.unbounded) == (False, True)
     assert rays(1e-9) == (None, None)  # both have solutions, near 1e9
+
+
+@pytest.mark.parametrize("big", [1e7, 1e10])
+def test_a_large_coefficient_of_a_variable_at_zero_hides_no_violation(big):
+    # x = 1 needs y = 1 / big, which costs 10, so the optimum is at 0.
+    qp = QP(None, [-1, 10 * big], [[1, -big]], [0]).with_bounds(lower=0, upper=1)
+    assert not verify(qp, x=[1, 0], z=[0, 0, 10 * big, 1, 0]).kkt
+    assert verify(qp, x=[0, 0], z=[1, 0, 9 * big, 0, 0]).kkt
