@@ -1,6 +1,7 @@
 """The table of backends."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import partial
@@ -67,7 +68,7 @@ class Backend:
 
     def load(self) -> Solver:
         if not isinstance(self.solver, str):
-            return self.solver
+            return partial(_on_a_copy, self.solver) if self.registered else self.solver
         module, function = self.solver.split(":")
         try:
             return getattr(import_module(module), function)
@@ -95,6 +96,11 @@ class Backend:
                 return f"{self.name} needs a free intercept."
             return f"{self.name} has no free intercept. Make it {' or '.join(self.intercepts)}."
         return None
+
+
+def _on_a_copy(solver: Solver, problem: Problem | QP, request: Request) -> Iterator[Answer]:
+    """A QP's arrays are writable, and scaling them in place must not change what is verified."""
+    return solver(deepcopy(problem) if isinstance(problem, QP) else problem, request)
 
 
 def _missing(error: ImportError, name: str, package: str | None) -> Solver:

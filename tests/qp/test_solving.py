@@ -178,3 +178,14 @@ def test_an_interior_points_blurred_ray_is_accepted(planted, seed):
     beyond = z[active] @ qp.h[active] + y @ qp.b + 0.1
     empty = qp.with_constraints(-(z @ qp.G + y @ qp.A), -beyond)
     assert solve(empty, backend="clarabel").status == "infeasible"
+
+
+def test_a_backend_that_changes_its_matrices_is_judged_on_the_original(register):
+    def regularised(qp, request):
+        qp.P[np.diag_indices(2)] += 1
+        yield qp.recover(np.linalg.solve(qp.P, -qp.q), None, None)
+
+    register(regularised)
+    qp = qpsvm.QP(np.eye(2), [-1, -1])
+    assert solve(qp, backend="mine").status == "inaccurate"
+    assert_allclose(qp.P, np.eye(2))
