@@ -13,6 +13,7 @@ import osqp.ext_builtin
 from qpsvm.backends.adapter import NativeSettings, QPAdapter
 from qpsvm.backends.interrupts import Interrupted, handler_kept
 from qpsvm.formulations.forms import Box, Posed, blocks, diagonal
+from qpsvm.formulations.names import AS_GIVEN
 from qpsvm.problems.answers import Answer, OptionError, Request
 from qpsvm.problems.qp import Iterate
 from qpsvm.problems.status import Status
@@ -26,6 +27,7 @@ CLAIMS = {  # by status_val
 AT_A_LIMIT = (2, 4, 6, 7, 8)  # the first three are its "inaccurate" endings, at either limit
 ALIASES = {"polish": "polishing", "warm_start": "warm_starting"}
 INTERRUPTED = 10
+MISSING = 2143289344  # OSQP marks a missing number with this, not with NaN
 FACTORY_MAX_ITER = 4000
 RHO_INTERVAL = 50  # OSQP adapts its step size after this many iterations of one call
 
@@ -91,8 +93,10 @@ class Osqp(QPAdapter):
         x, y = result.x, result.y
         if claim is Status.infeasible:
             x, y = result.dual_inf_cert, result.prim_inf_cert
-        elif claim is Status.failed:  # OSQP marks a missing number with 2143289344, not NaN
+        if claim is Status.failed:
             x, y = x * math.nan, y * math.nan
+        elif self.request.formulation == AS_GIVEN:  # half of a ray is missing
+            x, y = (np.where(part == MISSING, math.nan, part) for part in (x, y))
         equalities = len(self.qp.b)
         return self.answer(Iterate(x, y[equalities:], y[:equalities]), claim, result.info.status)
 

@@ -189,3 +189,11 @@ def test_a_backend_that_changes_its_matrices_is_judged_on_the_original(register)
     qp = qpsvm.QP(np.eye(2), [-1, -1])
     assert solve(qp, backend="mine").status == "inaccurate"
     assert_allclose(qp.P, np.eye(2))
+
+
+def test_osqps_mark_for_a_missing_number_is_not_a_point():
+    qp = qpsvm.QP(None, [1, 0], [[-1e-9, 1]], [-1]).with_bounds(lower=0)
+    solution = solve(qp, backend="osqp")
+    assert solution.solver_status == "primal infeasible inaccurate"
+    assert solution.status == "iteration_limit"
+    assert np.isnan(solution.x).all()
