@@ -271,7 +271,7 @@ def reported_trial(seed):
     return outcome
 
 
-def main(count=2000, first=0):
+def main(count=2040, first=0):
     with ProcessPoolExecutor() as pool:
         outcomes = list(pool.map(reported_trial, range(first, first + count)))
     for (kind, status), number in sorted(Counter(each[:2] for each in outcomes).items()):

@@ -16,7 +16,12 @@ def refuse_misread(text: bytes, hessian_entries: int) -> None:
         raise ValueError("HiGHS takes the first N row as the objective; put OBJNAME's row first")
     if _find(rb"^ENDATA\b(?s:.*?)^(QUADOBJ|QMATRIX|QSECTION)", text):
         raise ValueError("its quadratic section is after ENDATA, where HiGHS stops; move it before")
-    section = _find(rb"^(?:QUADOBJ|QSECTION)\b.*\n((?:[\s*].*\n)*+)", text)
+    known = set(b" ".join(_section(name, text) for name in (b"COLUMNS", b"Q\\w+")).split())
+    for line in _section(b"BOUNDS", text).splitlines():
+        if line.strip() and not line.startswith(b"*") and not known & set(line.split()[1:3]):
+            shown = b" ".join(line.split()).decode(errors="replace")
+            raise ValueError(f"its bound {shown!r} is on a variable that it has nowhere else")
+    section = _section(b"QUADOBJ|QSECTION", text)
     if section.count(b"\n") > hessian_entries:
         pairs = set(re.findall(rb"(?m)^[ \t]+(\S+)[ \t]+(\S+)", section))
         if any(i != j and (j, i) in pairs for i, j in pairs):
@@ -24,6 +29,10 @@ def refuse_misread(text: bytes, hessian_entries: int) -> None:
                 "its quadratic section has both triangles, which HiGHS would add up; give one, "
                 "or name the section QMATRIX"
             )
+
+
+def _section(names: bytes, text: bytes) -> bytes:
+    return _find(rb"^(?:" + names + rb")\b.*\n((?:[\s*].*\n)*+)", text)
 
 
 def _find(pattern: bytes, text: bytes) -> bytes:

@@ -136,11 +136,15 @@ def conditions(qp: QP, point: Iterate, tol: float) -> QPCertificate:
         violation = np.where(rows.signed, excess, np.abs(excess)) + row_blur
         wrong_signs = np.where(rows.signed, np.maximum(-u, 0), 0)
         slackness = math.inf if z[~rows.limited].any() else np.abs(u) @ (np.abs(excess) + row_blur)
+        # What a step in one variable would still gain, which no choice of units can hide.
+        slopes, curvatures = np.abs(Px + qp.q + u @ M), qp.P.diagonal()
+        gains = np.where(curvatures > 0, slopes * np.minimum(slopes / curvatures, scale.variables), 0)
+        gap = abs(primal - dual) + np.abs(x) @ column_blur + gains.max() / 2
         return QPCertificate(
             objective=float(primal + qp.constant),
             dual_objective=float(dual + qp.constant),
-            relative_gap=_worst(abs(primal - dual) + np.abs(x) @ column_blur, size),
-            stationarity=_worst(np.abs(Px + qp.q + u @ M) + column_blur, scale.columns),
+            relative_gap=_worst(gap, size),
+            stationarity=_worst(slopes + column_blur, scale.columns),
             primal_feasibility=_worst(violation, scale.rows),
             dual_feasibility=_worst(wrong_signs @ rows.M_sizes, scale.columns),
             complementarity=_worst(slackness, size),

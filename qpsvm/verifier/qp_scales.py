@@ -20,6 +20,7 @@ class Scales(NamedTuple):
     rows: Floats  # of each constraint
     columns: Floats  # of each entry of the Lagrangian's gradient
     least_objective: float
+    variables: Floats
 
 
 def scales(P: Any, q: Floats, M: Any, limits: Floats, x: Floats, multipliers: Floats) -> Scales:
@@ -43,6 +44,7 @@ def scales(P: Any, q: Floats, M: Any, limits: Floats, x: Floats, multipliers: Fl
         rows=np.maximum(limits, _row_sizes(M, x, size)),
         columns=np.maximum(gradient, _largest(unit_rows.T, pull)),
         least_objective=ZERO * max(float(q @ np.minimum(x, size)), worths.min()),
+        variables=size,
     )
 
 

@@ -180,3 +180,8 @@ def test_a_large_coefficient_of_a_variable_at_zero_hides_no_violation(big):
     qp = QP(None, [-1, 10 * big], [[1, -big]], [0]).with_bounds(lower=0, upper=1)
     assert not verify(qp, x=[1, 0], z=[0, 0, 10 * big, 1, 0]).kkt
     assert verify(qp, x=[0, 0], z=[1, 0, 9 * big, 0, 0]).kkt
+
+
+def test_a_steep_variable_does_not_hide_the_slope_of_another():
+    qp = QP([[1e14, 5e6], [5e6, 1]], [0, -1]).with_bounds(lower=-1, upper=1)
+    assert not verify(qp, x=[0, 0], z=[0] * 4).kkt  # x = (0, 1) is better by 1/2

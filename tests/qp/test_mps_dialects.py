@@ -43,6 +43,7 @@ def test_every_way_to_maximise_negates(tmp_path, before, line):
         (" x r 1\n y obj -2 r 3", " y obj -2 r 3\n x r 1", "same name"),
         (" L r", " L r\n G r", "same name"),
         ("x 7", "x -7", "negative upper bound"),
+        ("bnd x 7", "bnd xx 7", "nowhere else"),
     ],
 )
 def test_what_would_be_misread_is_refused(tmp_path, old, new, cause):

@@ -146,7 +146,7 @@ def test_a_trace_ends_at_the_optimum_and_is_drawn(hs21, tmp_path):
     with pytest.raises(ValueError, match="For a QP, use compare"):
         qpsvm.write_report(tmp_path / "page.html", hs21)
     points = table.groupby("backend")
-    assert (points.size() > 1).all()
+    assert points.size()["cvxopt"] > 1  # a re-solve is left out if a tighter one was quicker
     assert_allclose(points["objective"].last(), -99.96)
 
 
