@@ -69,8 +69,8 @@ class Gram(ABC):
             _mirror(out, band.start, min(band.stop, self.size))
 
         map_pages(out)
-        if small:  # too little work to wake a thread for
-            for band in tiles(self.size, TILE // 4):
+        if small:  # too little work to wake a thread for, or to split a matrix product
+            for band in tiles(self.size, TILE if self.adds_tiles else TILE // 4):
                 store_band(band)
         else:
             parallel_map(store_band, tiles(self.size))

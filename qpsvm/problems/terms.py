@@ -103,7 +103,14 @@ class Terms(Frozen):
         if self.two_sided:
             signs, prices = np.repeat([1.0, -1.0], len(rows)), (self.upper[rows], -self.lower[rows])
             return Sides(*map(read_only, (np.tile(rows, 2), signs, np.concatenate(prices))))
-        return Sides(rows, read_only(self.signs[rows]), read_only(self.prices[rows]))
+        return Sides(rows, read_only(self.signs[self.each]), read_only(self.prices[self.each]))
+
+    @cached_property
+    def each(self) -> Indices | slice:
+        """An index from rows to sides. Where they are the same, it copies nothing."""
+        if self.two_sided:
+            return self.sides.rows
+        return slice(None) if len(self.rows) == len(self.target) else self.rows
 
     @cached_property
     def box(self) -> tuple[Floats, Floats]:
@@ -129,16 +136,18 @@ class Terms(Frozen):
 
     def on_sides(self, c: Floats) -> Floats:
         """The multiplier of each side."""
-        multipliers = c[self.sides.rows] * self.sides.signs
+        multipliers = c[self.each] * self.sides.signs
         return np.maximum(multipliers, 0) if self.two_sided else multipliers
 
     def on_rows(self, values: Floats) -> Floats:
         """Add up a value for each side into one for each row."""
-        return np.bincount(self.sides.rows, values, len(self.target))
+        if isinstance(self.each, slice):
+            return values
+        return np.bincount(self.each, values, len(self.target))
 
     def excesses(self, f: Floats, epsilon: float) -> Floats:
         """By how much each side is past its bend. Where that is positive, it is the slack."""
-        return self.sides.signs * (self.target - f)[self.sides.rows] - epsilon
+        return self.sides.signs * (self.target - f)[self.each] - epsilon
 
     def row_gaps(self, c: Floats, f: Floats, epsilon: float) -> Floats:
         """Each row's term of the duality gap, which is zero where complementary slackness holds."""

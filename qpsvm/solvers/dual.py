@@ -80,11 +80,12 @@ class Dual:
         return 2 * first + (terms.signs[rows] > 0)
 
     def _units(self) -> tuple[float, float]:
-        terms, target = self.terms, self.terms.target[self.rows]
+        terms = self.terms
         if terms.homogeneous:  # the scores cannot exceed this
             squares = np.square(self.problem.gram.magnitudes[self.rows]).mean()
             centre, size = 0.0, (terms.budget or terms.total) * squares
         elif terms.two_sided:
+            target = terms.target[self.rows]
             centre = float(np.median(target)) * terms.free_intercept
             size = 1.25 * np.abs(target - centre).mean()
         else:
@@ -141,10 +142,15 @@ class Dual:
         size = -value if self.terms.homogeneous else value
         return gap / size if size > 0 else math.inf
 
+    def per_row(self) -> Floats:
+        """c for each distinct row."""
+        c = self.c[: self.distinct]
+        return c + self.c[self.distinct : 2 * self.distinct] if self.twins else c
+
     def row_values(self) -> Floats:
         """c for each input row, in the problem's own scale."""
         terms, rows, full = self.terms, self.problem.rows, np.zeros(self.problem.n)
-        c = self.spread(self.c)[self.rows[: self.distinct]] * self.scale
+        c = self.per_row() * self.scale
         if self.distinct == len(rows):
             full[rows] = c
         elif terms.squared:

@@ -140,7 +140,7 @@ class Certificate(Frozen):
     @cached_property
     def constant_because(self) -> str:
         """Why an optimal model is constant or nearly so, or nothing if it is not."""
-        family, f = FAMILIES[self.family], self.scores[self.terms.rows]
+        family, f = FAMILIES[self.family], self.scores[self.terms.each]
         if self.terms.two_sided:
             flat = np.ptp(f) <= FLAT * self._unit
         else:  # only the sign predicts, and a small f may still change it

@@ -28,11 +28,12 @@ class Offsets(NamedTuple):
 
 
 def upper_bound(terms: Terms, model: Direction, offsets: Offsets) -> Bound:
-    (rows, signs, prices), (values, errors), (b, b_error, epsilon) = (
+    (_, signs, prices), (values, errors), (b, b_error, epsilon) = (
         terms.sides,
         model.scores,
         offsets,
     )
+    rows = terms.each
     penalty = b / terms.looseness * b if b else 0.0
     square, errors = model.square.value + penalty, errors[rows] + (b_error + TINY)
     worst_square = max(model.square.value + model.square.error, 0) + penalty + TINY

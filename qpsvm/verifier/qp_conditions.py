@@ -138,7 +138,9 @@ def conditions(qp: QP, point: Iterate, tol: float) -> QPCertificate:
         slackness = math.inf if z[~rows.limited].any() else np.abs(u) @ (np.abs(excess) + row_blur)
         # What a step in one variable would still gain, which no choice of units can hide.
         slopes, curvatures = np.abs(Px + qp.q + u @ M), qp.P.diagonal()
-        gains = np.where(curvatures > 0, slopes * np.minimum(slopes / curvatures, scale.variables), 0)
+        gains = np.where(
+            curvatures > 0, slopes * np.minimum(slopes / curvatures, scale.variables), 0
+        )
         gap = abs(primal - dual) + np.abs(x) @ column_blur + gains.max() / 2
         return QPCertificate(
             objective=float(primal + qp.constant),

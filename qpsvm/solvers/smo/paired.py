@@ -61,6 +61,11 @@ class Paired(Dual):
     def spread(self, c: Floats) -> Floats:
         return super().spread(c if self.terms.free_intercept else self.factors * c)
 
+    def per_row(self) -> Floats:
+        return (
+            self.spread(self.c)[self.rows[: self.distinct]] if self.flipped else super().per_row()
+        )
+
     def group_signs(self, variables: Indices | slice) -> Floats | None:
         """What tells the two groups apart, if there are two."""
         return self.signs[variables] if self.split else None
