@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import textwrap
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -238,7 +239,7 @@ def _sum_up(finished: "list[Solution]", format: str) -> bool:
         for line in reasons(table):
             say(line)
     found = verdict(table)
-    conclude(found.text, format)
+    conclude(textwrap.fill(found.text, 100), format)  # a tie can name many rows
     return found.ok
 
 

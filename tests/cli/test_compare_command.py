@@ -28,7 +28,7 @@ def test_every_row_finds_the_textbook_optimum(qpsvm, margin):
 def test_the_published_optimum_in_100_columns(qpsvm, public_data):
     status, out, _ = qpsvm(f"compare {public_data}/heart_scale --gamma 0.0769230769")
     assert status == 0
-    assert out.splitlines()[-1].startswith("Optimum in [100.87729")
+    assert "\nOptimum in [100.87729" in out
     assert max(map(len, out.splitlines())) <= 100
 
 
