@@ -39,7 +39,7 @@ def descend(
     `signs`, the variables of each sign keep their own sum.
     """
     if signs is None:
-        return int(_descend(K, residual, *box, goal, limit))
+        return int(descend_together(K, residual, *box, goal, limit))
     return int(_take_turns(K, residual, *box, signs, goal, limit))
 
 
@@ -60,15 +60,16 @@ def _take_turns(
     while steps < limit and idle_turns < 2:
         for k in range(len(c)):
             low[k], high[k] = (lower[k], upper[k]) if signs[k] == sign else (c[k], c[k])
-        taken = _descend(K, residual, c, low, high, goal, min(TURN, limit - steps))
+        taken = descend_together(K, residual, c, low, high, goal, min(TURN, limit - steps))
         steps, idle_turns, sign = steps + taken, 0 if taken else idle_turns + 1, -sign
     return steps
 
 
 @compiled
-def _descend(
+def descend_together(
     K: Floats, residual: Floats, c: Floats, lower: Floats, upper: Floats, goal: float, limit: int
 ) -> int:
+    """`descend` on one group."""
     size, real = len(c), K.dtype.type
     mask, zero, barred = 1, real(0), real(np.inf)
     while mask < size:
