@@ -1,6 +1,7 @@
 """A problem's Gram matrix times a vector, with a bound on the error (docs/certificate.md)."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from qpsvm.common.arrays import ROUNDOFF, Floats
 from qpsvm.kernels.duplicates import MERGE_FROM
@@ -36,15 +37,22 @@ def kernel_sums(
 
 
 def kernel_errors(gram: Gram, c: Floats, extended: bool = False) -> Floats:
-    unit, additions = (
-        (EXTENDED_ROUNDOFF, 64)
-        if extended
-        else (ROUNDOFF, RUN + 3 + gram.size // TILE * gram.adds_tiles)
-    )
-    sizes = np.abs(c) * gram.magnitudes
-    made = (gram.roundoffs + additions) * sizes.sum() + (gram.roundoffs * sizes).sum()
-    errors = SAFETY * unit * gram.magnitudes * made
+    errors = sum_errors(gram.magnitudes, gram.roundoffs, 64 if extended else additions(gram), c)
+    errors *= EXTENDED_ROUNDOFF / ROUNDOFF if extended else 1
     return errors + gram.doubt * np.abs(c).sum() if gram.doubt else errors
+
+
+def additions(gram: Gram) -> int:
+    """The roundoffs that adding up a score costs."""
+    return RUN + 3 + gram.size // TILE * gram.adds_tiles
+
+
+@register_jitable
+def sum_errors(magnitudes: Floats, roundoffs: Floats, additions: float, c: Floats) -> Floats:
+    """The error of each entry of K c, before its last rounding. Compiled code may call it."""
+    sizes = np.abs(c) * magnitudes
+    made = (roundoffs + additions) * sizes.sum() + (roundoffs * sizes).sum()
+    return SAFETY * ROUNDOFF * magnitudes * made
 
 
 def can_extend(problem: Problem, c: Floats) -> bool:
