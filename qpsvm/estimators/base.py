@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats
 from qpsvm.models.certificates import PairCertificate
+from qpsvm.models.ledger import Ledger
 from qpsvm.models.model import Model
 from qpsvm.models.settings import Settings
 from qpsvm.models.training import train
@@ -148,17 +149,23 @@ class Machine(Estimator):
         self.shape_fit_ = X.shape
         for certificate in self.model_.certificates if self.verbose else ():
             print(certificate, end="\n\n")
-        _warn_of_findings(self.model_.certificates)
+        _warn_of_findings(self._ledger)
         return self
+
+    @property
+    def _ledger(self) -> Ledger:
+        ledger = self._fitted.certificates
+        assert isinstance(ledger, Ledger)
+        return ledger
 
     @property
     def n_iter_(self) -> Any:
         """The most that any part took. Finding the start optimal counts as a step."""
-        return max(1, *(certificate.iterations for certificate in self.certificates_))
+        return max(1, int(self._ledger.numbers["iterations"].max()))
 
     @property
     def fit_status_(self) -> int:
-        return int(not all(certificate.optimal for certificate in self.certificates_))
+        return int(not self._ledger.optimal.all())
 
 
 def _is_plain(X: Any) -> bool:
@@ -174,24 +181,28 @@ def _is_plain_target(y: Any, task: str) -> bool:
     return y.dtype.kind in "biuU"
 
 
-def _warn_of_findings(certificates: tuple[PairCertificate, ...]) -> None:
-    def among(some: list[PairCertificate], which: str, one: PairCertificate) -> str:
+def _warn_of_findings(certificates: Ledger) -> None:
+    def among(some: list[int], which: str, one: PairCertificate) -> str:
         parts = "classes" if None in one.classes else "pairs of classes"
         many = f" for {len(some)} of {len(certificates)} {parts}. {which} is {one.title}"
         return many if len(certificates) > 1 else ""
 
-    if short := [each for each in certificates if not each.optimal]:
-        worst = max(short, key=lambda each: each.shortfall)
+    if not certificates.findings:  # a part that is not optimal has one
+        return
+    optimal = certificates.optimal
+    if short := np.flatnonzero(~optimal).tolist():
+        worst = certificates[certificates.shortfalls.argmax()]
         warnings.warn(
             f"The fit is not verified at tol={worst.tol:g}{among(short, 'The worst', worst)}, with "
             f"a relative gap of {worst.relative_gap:.1e}. {' '.join(worst.findings)}",
             ConvergenceWarning,
             stacklevel=3,
         )
-    if flat := [each for each in certificates if each.optimal and each.findings]:
+    if flat := [place for place in certificates.findings if optimal[place]]:
+        one = certificates[min(flat)]
         warnings.warn(
-            f"The fit is optimal but says little{among(flat, 'One', flat[0])}. "
-            + " ".join(flat[0].findings),
+            f"The fit is optimal but says little{among(flat, 'One', one)}. "
+            + " ".join(one.findings),
             UserWarning,
             stacklevel=3,
         )

@@ -66,7 +66,7 @@ def _from_libsvm(fitted: Any, labels: list[Any]) -> dict[str, Any]:
     else:
         vectors = inputs.matrix(fitted.support_vectors_)
     kernel = make_kernel(fitted.kernel, fitted._gamma or 1.0, fitted.degree, fitted.coef0, vectors)
-    w = pair_weights(alpha, owners, vectors) if kernel.name == "linear" else None
+    w = pair_weights(alpha, owners, vectors) if kernel.name == "linear" and count <= 2 else None
     return {
         "kernel": kernel,
         "n_features": fitted.shape_fit_[1],

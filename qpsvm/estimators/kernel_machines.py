@@ -41,7 +41,7 @@ class KernelMachine(Machine, WithKernel):
 
     @property
     def coef_(self) -> Any:
-        if (w := self._fitted.w) is None:
+        if (w := self._fitted.weights) is None:
             raise AttributeError("coef_ is only available when using a linear kernel")
         return self._as_input(self._sign * w)
 
@@ -72,7 +72,7 @@ class KernelClassifier(ClassifierMixin, Voting, KernelMachine):
 
     @property
     def n_iter_(self) -> Indices:
-        return np.array([max(1, certificate.iterations) for certificate in self.certificates_])
+        return np.maximum(1, self._ledger.numbers["iterations"])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

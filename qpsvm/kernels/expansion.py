@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,13 @@ from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix, dense
 from qpsvm.common.caching import cached_property
 from qpsvm.kernels.centring import Centred, shifted
 from qpsvm.kernels.data_gram import gram_of
+from qpsvm.kernels.few_rows import kernel_rows
 from qpsvm.kernels.formulas import Kernel
 from qpsvm.kernels.gram import tiles
+from qpsvm.kernels.points import Points, points_of
+from qpsvm.numerics import costs
+from qpsvm.numerics.compiled import compiled
+from qpsvm.numerics.summation import add_rows
 from qpsvm.numerics.threads import parallel_map, spans
 
 BATCH = 1 << 16  # new rows taken at once, which bounds the memory used
@@ -23,16 +29,21 @@ VALUES_AT_ONCE = 1 << 21  # that a thread holds
 Finish = Callable[[Floats], NDArray[Any]]  # from a column of values for each row, to its result
 
 
-class Block(NamedTuple):
-    """The `coefficients` of some of the `vectors`, a line for each of the `functions` with them."""
+class Blocks(NamedTuple):
+    """Coefficients without the zeros that many pairs of classes would have.
 
-    vectors: slice
+    The vectors from starts[g] to starts[g + 1] take part in the functions[g]. Each vector has a
+    row of `coefficients`, with one for each of those functions.
+    """
+
+    starts: Indices
     functions: Indices
     coefficients: Floats
 
     @classmethod
-    def whole(cls, coefficients: Floats) -> "Block":
-        return cls(slice(None), np.arange(len(coefficients)), coefficients)
+    def whole(cls, lines: Floats) -> "Blocks":
+        """From a line of coefficients for each function."""
+        return cls(np.array([0, lines.shape[1]]), np.arange(len(lines))[None], lines.T.copy())
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +54,7 @@ class Expansion(Frozen):
     ----------
     intercepts : b for each function
     vectors : there may be none. For a precomputed kernel, they are the numbers of its columns.
-    blocks : the coefficients c, without the zeros that many pairs of classes would have
+    blocks : the coefficients c
     w : a linear kernel's weights, a row for each function, which stand in for the vectors
     centre : a place among the data, from which w.x loses no digits
     """
@@ -51,7 +62,7 @@ class Expansion(Frozen):
     kernel: Kernel
     intercepts: Floats
     vectors: Matrix | None = None
-    blocks: tuple[Block, ...] = ()
+    blocks: Blocks | None = None
     w: Matrix | None = None
     centre: Centred | None = None
 
@@ -66,20 +77,23 @@ class Expansion(Frozen):
         for batch in tiles(X.shape[0], BATCH):
             rows = _take(X, batch)
             parts += self._batch(prepare(rows) if prepare else rows, lambda f: finish(f).T)
-        return np.concatenate(parts)
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
     def _batch(self, X: Matrix, finish: Finish) -> list[NDArray[Any]]:
         n, step = X.shape[0], max(1, VALUES_AT_ONCE // len(self.intercepts))
         if self.w is not None:
             return [finish(self._linear(_take(X, part))) for part in tiles(n, step)]
         assert self.vectors is not None
+        assert self.blocks is not None
         if self.kernel.name == "precomputed":
             return [finish(self._stored(_take(X, part))) for part in tiles(n, step)]
+        if (few := self._few(X, self.blocks)) is not None:
+            return [finish(few)]
         every = np.arange(self.vectors.shape[0])
         gram = gram_of(self.kernel, _stacked(self.vectors, X))
         columns = np.arange(len(every), len(every) + n)
         if len(self.intercepts) == 1:  # `sums` has threads of its own, and a faster loop
-            [(_, _, [c])] = self.blocks
+            c = self.blocks.coefficients.ravel()
             return [finish((gram.sums(c, every, columns) + self.intercepts)[None])]
 
         def evaluate(part: slice) -> NDArray[Any]:
@@ -91,10 +105,29 @@ class Expansion(Frozen):
         share = spans(n, n * len(every) * gram.nanoseconds, 64)[0].stop
         return parallel_map(evaluate, tiles(n, min(step, share, 512)))
 
+    def _few(self, X: Matrix, blocks: Blocks) -> Floats | None:
+        """The values, if the rows are too few to repay a Gram matrix of them and the vectors."""
+        (n, d), (m, lines) = X.shape, blocks.coefficients.shape
+        if self.kernel.name == "callable" or not m or n * d > 8 * VALUES_AT_ONCE:
+            return None
+        entries = self._points.entries_per_row
+        if not costs.few_rows(n, m * entries, m * lines, len(blocks.functions)):
+            return None
+        if (K := kernel_rows(self.kernel, self._points, dense(X))) is None:
+            return None
+        return _weigh(K, *blocks, self.intercepts).T
+
+    @cached_property
+    def _points(self) -> Points:
+        assert self.vectors is not None
+        return points_of(self.vectors)
+
     def _add_up(self, count: int, sums: Callable[[Floats, slice], Floats]) -> Floats:
+        assert self.blocks is not None
+        starts, functions, coefficients = self.blocks
         f = np.repeat(self.intercepts[:, None], count, axis=1)
-        for block in self.blocks:
-            f[block.functions] += sums(block.coefficients, block.vectors)
+        for own, (start, end) in zip(functions, pairwise(starts.tolist()), strict=True):
+            f[own] += sums(coefficients[start:end].T, slice(start, end))
         return f
 
     def _stored(self, K: Matrix) -> Floats:
@@ -112,11 +145,30 @@ class Expansion(Frozen):
         assert self.w is not None
         small = isinstance(self.w, np.ndarray) or np.prod(self.w.shape) <= 2 * VALUES_AT_ONCE
         weights = np.ascontiguousarray(dense(self.w).T) if small else sparse.csr_array(self.w.T)
-        if self.centre is None:
+        if self.centre is None or not len(self.centre.columns):
             return weights, self.intercepts
         far = replace(self.centre, columns=np.arange(len(self.centre.columns)))
         planes = zip(dense(self.w[:, self.centre.columns]), self.intercepts, strict=True)
         return weights, np.array([far.to_centred(w, b) for w, b in planes])
+
+
+@compiled
+def _weigh(
+    K: Floats, starts: Indices, functions: Indices, coefficients: Floats, intercepts: Floats
+) -> Floats:
+    """Each function's value, for each row of kernel values."""
+    f, sums = np.empty((len(K), len(intercepts))), np.empty(functions.shape[1])
+    every = np.arange(len(coefficients))
+    for row in range(len(K)):
+        for function in range(len(intercepts)):
+            f[row, function] = intercepts[function]
+        for g in range(len(functions)):
+            own = slice(starts[g], starts[g + 1])
+            sums[:] = 0.0
+            add_rows(coefficients, every[own], K[row, own], 0, sums)
+            for line in range(len(sums)):
+                f[row, np.uint64(functions[g, line])] += sums[line]
+    return f
 
 
 def predictions(f: Floats, task: str, classes: NDArray[Any] | None) -> NDArray[Any]:

@@ -89,7 +89,7 @@ def _arguments(model: Model, given: dict[str, Any]) -> dict[str, Any]:
             f"This model does not store {missing}, so give the {missing} that it was trained "
             f"with{weights}."
         )
-    assume_psd = any(each.convexity in ("assumed", "refuted") for each in model.certificates)
+    assume_psd = bool(model.certificates and model.certificates.assumes_psd)
     return vars(Parameters(**known)) | {"family": model.family, "assume_psd": assume_psd}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -91,8 +92,9 @@ class Labelled:
     def members(self) -> dict[int, Indices]:
         """The rows that have weight, for each class that has any."""
         codes = self.codes if self.weights is None else np.where(self.weights > 0, self.codes, -1)
-        members = {code: np.flatnonzero(codes == code) for code in range(len(self.labels))}
-        members = {code: rows for code, rows in members.items() if len(rows)}
+        order = np.argsort(codes, kind="stable")
+        ends = codes[order].searchsorted(np.arange(len(self.labels) + 1)).tolist()
+        members = {code: order[a:b] for code, (a, b) in enumerate(pairwise(ends)) if a < b}
         if len(members) < 2 and len(self.labels):
             empty = [
                 label for code, label in enumerate(self.labels.tolist()) if code not in members

@@ -120,8 +120,12 @@ def read_libsvm_model(content: str) -> Model:
     base = 0 if (vectors.indices == 0).any() else 1
     vectors, support = vectors[:, base:], None
     width = vectors.shape[1]
-    w = pair_weights(alpha, owners, vectors) if kernel.name == "linear" else None
-    if w is not None and alpha[alpha != 0].tolist() == [1] * len(intercepts):
+    linear, only_w = (
+        kernel.name == "linear",
+        np.array_equal(alpha[alpha != 0], [1] * len(intercepts)),
+    )
+    w = pair_weights(alpha, owners, vectors) if linear and (count <= 2 or only_w) else None
+    if linear and only_w:
         alpha, owners, vectors = alpha[:, :0], owners[:0], vectors[:0]  # each w is its own vector
     if kernel.name == "precomputed":
         support = vectors[:, :1].toarray().ravel().astype(np.intp) - 1

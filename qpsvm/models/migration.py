@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from qpsvm.models.ledger import CONVEXITIES
+from qpsvm.models.parts import pair_classes
+
 Content = dict[str, Any]
 
 
 def from_version_1(header: Content, arrays: Content) -> tuple[Content, Content]:
     """Version 1 held C-SVC alone, one against one, with a free intercept."""
-    C, schema, count = header["C"], header["schema"], len(header["certificates"])
+    C, schema, records = header["C"], header["schema"], header["certificates"]
     if schema and header["kernel"][0] == "precomputed" and not schema.get("precomputed"):
         from_libsvm = {"index_base": 1} if C is None else {}  # whose index 0 is the serial number
         schema = schema | {"precomputed": True} | from_libsvm
@@ -19,26 +22,35 @@ def from_version_1(header: Content, arrays: Content) -> tuple[Content, Content]:
         "parameters": {} if C is None else {"C": C, "squared": False, "intercept": "free"},
         "against_rest": False,
         "schema": schema,
+        "findings": [(p, each["findings"]) for p, each in enumerate(records) if each["findings"]],
     }
-    if not count:
+    if not records:
         return header, arrays
-    y, upper = arrays["certificates.y"], arrays["certificates.upper"]
-    constants = {
-        "certificates.epsilon": 0.0,
-        "certificates.zero_optimum": False,
-        "terms.epsilon": 0.0,
-        "terms.squared": False,
-        "terms.total": 0.0,
-        "terms.budget": math.nan,
-        "terms.exact_budget": False,
-        "terms.looseness": math.inf,
+    numbers = dict.fromkeys(("epsilon", "zero_optimum", "tube", "total"), 0.0)
+    numbers |= {"squared": 0, "exact_budget": 0, "budget": math.nan, "looseness": math.inf}
+    columns = {name: np.full(len(records), value) for name, value in numbers.items()} | {
+        "scale": arrays["certificates.primal"],
+        "iterations": np.array([record["iterations"] for record in records]),
+        "convexity": np.array([CONVEXITIES.index(record["convexity"]) for record in records]),
     }
-    return header, arrays | {
-        **{name: np.full(count, value) for name, value in constants.items()},
-        "certificates.scale": arrays["certificates.primal"],
-        "certificates.scores": y * arrays["certificates.margins"],
-        "terms.target": y,
-        "terms.signs": y,
-        "terms.lower": np.where(y < 0, -upper, 0),
-        "terms.upper": np.where(y > 0, upper, 0),
+    renamed = {f"certificates.{name}": column for name, column in columns.items()}
+    return header, arrays | renamed | _by_row(arrays, [record["rows"] for record in records])
+
+
+def _by_row(arrays: Content, sizes: list[int]) -> Content:
+    """Version 1 listed the rows of one pair after those of another."""
+    rows, y, upper, alpha, margins = (
+        arrays[f"certificates.{name}"] for name in ("rows", "y", "upper", "alpha", "margins")
+    )
+    count, n = len(arrays["classes"]), rows.max() + 1
+    earlier, later = (np.repeat(side, sizes) for side in pair_classes(count))
+    owners, prices, table = np.full(n, -1), np.zeros(n), np.zeros((2, count, n))
+    owners[rows], prices[rows] = np.where(y > 0, later, earlier), upper
+    table[:, np.where(y > 0, earlier, later), rows] = alpha, y * margins
+    ones, zeros = np.ones(n), np.zeros(n)
+    return {
+        "rows.owners": owners,
+        "rows.losses": np.array([(-ones, -prices, zeros), (ones, zeros, prices)]),
+        "rows.alpha": table[0],
+        "rows.scores": table[1],
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -10,16 +11,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from qpsvm.common import inputs
-from qpsvm.common.arrays import Floats, Indices, Matrix
+from qpsvm.common.arrays import Floats, Indices, Matrix, dense
 from qpsvm.common.caching import cached_property
 from qpsvm.data.dataset import Schema
 from qpsvm.kernels.centring import centred
-from qpsvm.kernels.expansion import Block, Expansion, Finish, new_rows, predictions
+from qpsvm.kernels.expansion import VALUES_AT_ONCE, Blocks, Expansion, Finish, new_rows, predictions
 from qpsvm.kernels.formulas import Kernel
 from qpsvm.models import pairs
-from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.checked import Checked
-from qpsvm.models.parts import Part, parts_of
+from qpsvm.models.ledger import Ledger
+from qpsvm.models.parts import Part, part_count, parts_of
 from qpsvm.models.scaling import Scaling
 from qpsvm.problems.families import FAMILIES
 
@@ -39,7 +40,8 @@ class Model(Checked):
     alpha : alpha[c, s] is the multiplier of vector s in the pair of its own class and class c, or
         in the part of class c if `against_rest`. Without classes, there is one line.
     intercepts : b for each part. It, alpha and w are divided by the certificate's `divisor`.
-    w : a linear model's weights, a row for each part. It predicts with these.
+    w : a linear model's weights, a row for each part. Many pairs go without, if their vectors
+        give them well enough: see `weights`.
     precedence : the classes in the order in which they win a tied vote
     parameters : those of the family's, such as C, that the model is known to be trained with
     target_scaling : what a regression's targets were standardised by. Predictions undo it.
@@ -60,7 +62,7 @@ class Model(Checked):
     parameters: Mapping[str, Any] = field(default_factory=dict)
     against_rest: bool = False
     class_weights: Floats | None = None
-    certificates: tuple[PairCertificate, ...] = ()
+    certificates: Ledger | tuple[()] = ()
     scaling: Scaling | None = None
     target_scaling: Scaling | None = None
     schema: Schema | None = None
@@ -72,6 +74,7 @@ class Model(Checked):
             self._check_family()
             self._freeze_arrays()
             self._check_positions()
+            self._lend_weights()
         except (TypeError, ValueError) as error:
             raise ValueError(f"The parts of the model do not fit together: {error}.") from error
 
@@ -91,7 +94,7 @@ class Model(Checked):
 
     def _freeze_arrays(self) -> None:
         k, m, d = len(self.classes), len(self.owners), self.n_features
-        p = k if self.against_rest else k * (k - 1) // 2 or 1
+        p = part_count(k, self.against_rest)
         precomputed = self.kernel.name == "precomputed"
         self._freeze("classes", k, dtype=None)
         self._freeze("vectors", m, 0 if precomputed else d)
@@ -101,10 +104,10 @@ class Model(Checked):
         self._freeze("precedence", k, dtype=np.intp)
         if precomputed or self.support is not None:
             self._freeze("support", m, dtype=np.intp)
-        if self.kernel.name == "linear":
-            self._freeze("w", p, d)
-        elif self.w is not None:
+        if self.kernel.name != "linear" and self.w is not None:
             raise ValueError("only a linear model has w")
+        if self.w is not None or (self.kernel.name == "linear" and (k < 3 or self.against_rest)):
+            self._freeze("w", p, d)
         if self.class_weights is not None:
             self._freeze("class_weights", k)
         if self.scaling and len(self.scaling.mean) != d:
@@ -125,6 +128,19 @@ class Model(Checked):
         limit = self.n_features if self.kernel.name == "precomputed" else np.inf
         if support is not None and not 0 <= support.min() <= support.max() < limit:
             raise ValueError("support is out of range")
+
+    def _lend_weights(self) -> None:
+        if self.certificates and self.kernel.name == "linear":
+            own = partial(pairs.weights_of_pair, self.alpha, self.owners, self.vectors)
+            source = own if self.w is None else partial(_row, self.w)
+            vars(self)["certificates"] = replace(self.certificates, weights_of=source)
+
+    @property
+    def weights(self) -> Matrix | None:
+        """A linear model's w for each part, which is worked out if it is not held."""
+        if self.w is None and self.kernel.name == "linear":
+            return pairs.pair_weights(self.alpha, self.owners, self.vectors)
+        return self.w
 
     @property
     def task(self) -> str:
@@ -205,19 +221,27 @@ class Model(Checked):
     @cached_property
     def expansion(self) -> Expansion:
         """The parts' functions, of scaled rows."""
-        if self.w is not None:
+        if self.w is not None or (self.kernel.name == "linear" and self._weights_are_few()):
             centre = centred(self.vectors) if len(self.owners) else None
-            return Expansion(self.kernel, self.intercepts, w=self.w, centre=centre)
+            return Expansion(self.kernel, self.intercepts, w=self.weights, centre=centre)
         vectors = self.support if self.kernel.name == "precomputed" else self.vectors
         return Expansion(self.kernel, self.intercepts, vectors, self._blocks())
 
-    def _blocks(self) -> tuple[Block, ...]:
+    def _weights_are_few(self) -> bool:
+        """Whether w would take little memory, or no more than some copies of the vectors."""
+        stored, lines = self.vectors.size, len(self.classes) - 1
+        entries = min(len(self.intercepts) * self.n_features, lines * stored)
+        if isinstance(self.vectors, np.ndarray):  # and whether it would be the quicker
+            return entries <= 4 * (stored + self.alpha.size)
+        return entries <= max(20 * stored, 2 * VALUES_AT_ONCE)
+
+    def _blocks(self) -> Blocks:
         alpha, count = self.alpha, len(self.classes)
         if self.against_rest:
-            return (Block.whole(np.where(self.owners == np.arange(count)[:, None], alpha, -alpha)),)
+            return Blocks.whole(np.where(self.owners == np.arange(count)[:, None], alpha, -alpha))
         if count > 2:
-            return pairs.blocks(alpha, self.n_support)
-        return (Block.whole(alpha[:1] - alpha[1:] if count else alpha),)
+            return pairs.blocks(alpha, self.owners)
+        return Blocks.whole(alpha[:1] - alpha[1:] if count else alpha)
 
     def __repr__(self) -> str:
         kind = f"{len(self.classes)} classes" if len(self.classes) else self.family
@@ -231,6 +255,10 @@ def read_by(family: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the parameters that shape this family's problem."""
     scaling = ("intercept_scaling",) if given["intercept"] == "penalised" else ()
     return {name: given[name] for name in FAMILIES[family].parameters + scaling}
+
+
+def _row(w: Matrix, place: int) -> Floats:
+    return dense(w[place : place + 1])[0]
 
 
 def _padded(X: Matrix, width: int) -> Matrix:

@@ -6,8 +6,7 @@ docs/model-files.md describes the format.
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,27 +18,17 @@ from qpsvm.common.arrays import Matrix
 from qpsvm.common.atomic import atomic_write
 from qpsvm.data.dataset import Schema
 from qpsvm.kernels.formulas import make_kernel
-from qpsvm.models.certificates import PairCertificate
+from qpsvm.models.ledger import CONVEXITIES, NUMBERS, Ledger
 from qpsvm.models.libsvm_reading import read_liblinear_model, read_libsvm_model
 from qpsvm.models.migration import from_version_1
 from qpsvm.models.model import Model
-from qpsvm.models.parts import parts_of
+from qpsvm.models.parts import part_count
 from qpsvm.models.scaling import Scaling
 from qpsvm.problems.families.family import Parameters
-from qpsvm.problems.terms import Terms
 
 FORMAT, VERSION = "qpsvm model", 2
 
-# What is stored of a certificate: its numbers, and its arrays with one entry for each row.
-NUMBERS = (
-    *("primal", "dual", "tol", "rounding", "delta", "b", "w_norm"),
-    *("scale", "epsilon", "zero_optimum"),
-    *("stationarity", "primal_feasibility", "dual_feasibility", "complementarity"),
-)
-PER_ROW = ("rows", "alpha", "scores")
-# And likewise of its problem's terms.
-TERMS_NUMBERS = ("epsilon", "squared", "total", "budget", "exact_budget", "looseness")
-TERMS_PER_ROW = ("target", "lower", "upper", "signs")
+PER_ROW = ("owners", "losses", "alpha", "scores")  # the arrays of a `Ledger`, beside its numbers
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -82,15 +71,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "break_ties": bool(model.break_ties),
         "feature_names": model.feature_names,
         "schema": model.schema and model.schema.to_dict(),
-        "certificates": [
-            {
-                "rows": len(c.rows),
-                "convexity": c.convexity,
-                "findings": c.findings,
-                "iterations": int(c.iterations),
-            }
-            for c in certificates
-        ],
+        "findings": list(certificates.findings.items()) if certificates else [],
     }
     arrays: dict[str, Any] = {
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
@@ -104,13 +85,11 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     }
     for name in ("owners", "support", "alpha", "intercepts", "precedence", "class_weights"):
         arrays[name] = getattr(model, name)
-    for name in (*PER_ROW, *NUMBERS) if certificates else ():
-        arrays[f"certificates.{name}"] = np.hstack([getattr(c, name) for c in certificates])
-    for name in (*TERMS_PER_ROW, *TERMS_NUMBERS) if certificates else ():
-        values = [getattr(c.terms, name) for c in certificates]
-        arrays[f"terms.{name}"] = np.hstack([math.nan if v is None else v for v in values])
+    if certificates:
+        arrays |= {f"rows.{name}": getattr(certificates, name) for name in PER_ROW}
+        arrays |= {f"certificates.{n}": certificates.numbers[n] for n in NUMBERS.names or ()}
     with atomic_write(path, "wb") as file:
-        np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
+        np.savez_compressed(file, **{name: a for name, a in arrays.items() if a is not None})
 
 
 def _matrix_parts(name: str, X: Matrix | None) -> dict[str, Any]:
@@ -146,7 +125,7 @@ def _read(file: Any) -> Model:
 def _model(header: dict[str, Any], arrays: Arrays) -> Model:
     classes, d = arrays["classes"], int(header["n_features"])
     count, size = len(classes), len(arrays["owners"])
-    parts = parts_of(count, header["against_rest"])
+    parts = part_count(count, header["against_rest"])
     name, gamma, degree, coef0 = header["kernel"]
     kernel = make_kernel(name, float(gamma), degree, coef0, np.empty((0, d)))
     stored = kernel.name == "precomputed"
@@ -166,12 +145,10 @@ def _model(header: dict[str, Any], arrays: Arrays) -> Model:
             return None
         return Scaling(numbers(f"{prefix}mean", width), numbers(f"{prefix}scale", width))
 
-    w = matrix("w", len(parts), d) if kernel.name == "linear" else None
+    w = matrix("w", parts, d) if arrays.keys() & {"w", "w.data"} else None
     parameters = header["parameters"]
     parameters |= {name: math.inf for name, value in parameters.items() if value == "inf"}
     Parameters(**parameters)  # which checks them
-    labels = classes.tolist()
-    titles = [part.classes(labels) for part in parts]
     return Model(
         classes=classes,
         kernel=kernel,
@@ -180,14 +157,14 @@ def _model(header: dict[str, Any], arrays: Arrays) -> Model:
         owners=arrays["owners"],
         support=arrays.get("support"),
         alpha=numbers("alpha", count or 1, size),
-        intercepts=numbers("intercepts", len(parts)),
+        intercepts=numbers("intercepts", parts),
         w=w,
         precedence=arrays["precedence"],
         family=header["family"],
         parameters=parameters,
         against_rest=bool(header["against_rest"]),
         class_weights=numbers("class_weights", count) if "class_weights" in arrays else None,
-        certificates=tuple(_certificates(header, arrays, titles, w)),
+        certificates=_ledger(header, arrays) if "rows.owners" in arrays else (),
         scaling=scaling("", d),
         target_scaling=scaling("target_", 1),
         schema=header["schema"] and Schema.from_dict(header["schema"]),
@@ -196,34 +173,17 @@ def _model(header: dict[str, Any], arrays: Arrays) -> Model:
     )
 
 
-def _certificates(
-    header: dict[str, Any], arrays: Arrays, titles: list[tuple[Any, ...]], w: Matrix | None
-) -> Iterator[PairCertificate]:
-    records = header["certificates"]
-    ends = np.cumsum([0, *(record["rows"] for record in records)]).tolist()
-
-    def stored(prefix: str, numbers: tuple[str, ...], per_row: tuple[str, ...]) -> dict[str, Any]:
-        found = {name: arrays[f"{prefix}.{name}"][place].item() for name in numbers}
-        for name in per_row:
-            if arrays[f"{prefix}.{name}"].shape != (ends[-1],):
-                raise ValueError(f"{prefix}.{name} must have length {ends[-1]}")
-            found[name] = arrays[f"{prefix}.{name}"][ends[place] : ends[place + 1]]
-        return found
-
-    for place, (record, classes) in enumerate(zip(records, titles if records else [], strict=True)):
-        if record["rows"] <= 0:
-            raise ValueError("a certificate has no rows")
-        terms = stored("terms", TERMS_NUMBERS, TERMS_PER_ROW)
-        terms["budget"] = None if math.isnan(terms["budget"]) else terms["budget"]
-        own = stored("certificates", NUMBERS, PER_ROW)
-        found = PairCertificate(
-            **own,
-            terms=Terms(**terms),
-            family=header["family"],
-            w=None,
-            convexity=str(record["convexity"]),
-            classes=classes,
-            findings=tuple(record["findings"]),
-            iterations=int(record["iterations"]),
-        )
-        yield replace(found, w=w[place] * found.divisor) if isinstance(w, np.ndarray) else found
+def _ledger(header: dict[str, Any], arrays: Arrays) -> Ledger:
+    labels, against_rest = arrays["classes"].tolist(), bool(header["against_rest"])
+    numbers = np.zeros(part_count(len(labels), against_rest), NUMBERS)
+    for name in NUMBERS.names or ():
+        numbers[name] = arrays[f"certificates.{name}"].reshape(numbers.shape)
+    owners = arrays["rows.owners"].astype(np.intp, casting="same_kind")
+    losses, alpha, scores = (arrays[f"rows.{name}"].astype(float) for name in PER_ROW[1:])
+    if not np.isin(np.arange(len(labels) or 1), owners).all():
+        raise ValueError("a certificate has no rows")
+    if not np.isin(numbers["convexity"], range(len(CONVEXITIES))).all():
+        raise ValueError("certificates.convexity is out of range")
+    findings = {range(len(numbers))[place]: tuple(texts) for place, texts in header["findings"]}
+    per_row = owners, losses, alpha, scores
+    return Ledger(header["family"], labels, against_rest, *per_row, numbers, findings)

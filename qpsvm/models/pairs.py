@@ -3,28 +3,26 @@
 Pairs run (0, 1), (0, 2), ..., (1, 2), ... A positive value favours the later class of a pair.
 """
 
-from itertools import pairwise
-
 import numpy as np
 from scipy import sparse
 
 from qpsvm.common.arrays import Floats, Indices, Matrix
-from qpsvm.kernels.expansion import Block
+from qpsvm.kernels.expansion import Blocks
+from qpsvm.models.parts import pair_classes, part_at
+from qpsvm.numerics.compiled import compiled, internal
 
 
-def blocks(alpha: Floats, sizes: Indices) -> tuple[Block, ...]:
+def blocks(alpha: Floats, owners: Indices) -> Blocks:
     """For each class, what its vectors give to each pair that it is in."""
-    numbers, ends, found = _pair_numbers(len(alpha)), np.cumsum(sizes).tolist(), []
-    for own, (start, end) in enumerate(pairwise([0, *ends])):
-        others = np.delete(np.arange(len(alpha)), own)
-        signed = alpha[others, start:end] * np.sign(own - others)[:, None]
-        found.append(Block(slice(start, end), numbers[own, others], signed))
-    return tuple(found)
+    count = len(alpha)
+    functions = pair_numbers(count)[~np.eye(count, dtype=bool)].reshape(count, count - 1)
+    starts = owners.searchsorted(np.arange(count + 1))
+    return Blocks(starts, functions, np.negative(to_layout(alpha, owners).T, order="C"))
 
 
-def _pair_numbers(count: int) -> Indices:
+def pair_numbers(count: int) -> Indices:
     numbers = np.zeros((count, count), np.intp)
-    numbers[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
+    numbers[pair_classes(count)] = np.arange(count * (count - 1) // 2)
     return numbers + numbers.T
 
 
@@ -58,7 +56,7 @@ def pair_weights(alpha: Floats, owners: Indices, vectors: Matrix) -> Matrix:
     """sum_i alpha_i y_i x_i for each pair, or for a model without classes."""
     if len(alpha) == 1:
         return sparse.csr_array(alpha) @ vectors
-    numbers, (opponents, places) = _pair_numbers(len(alpha)), np.nonzero(alpha)
+    numbers, (opponents, places) = pair_numbers(len(alpha)), np.nonzero(alpha)
     signed = alpha[opponents, places] * np.sign(owners[places] - opponents)
     pairs = numbers[opponents, owners[places]]
     return sparse.csr_array((signed, (pairs, places)), (numbers.max() + 1, len(owners))) @ vectors
@@ -73,30 +71,61 @@ def usual_precedence(count: int, intercept: str) -> Indices:
     return order[::-1] if count == 2 and intercept != "free" else order
 
 
+def weights_of_pair(alpha: Floats, owners: Indices, vectors: Matrix, place: int) -> Floats:
+    """One row of `pair_weights`."""
+    part = part_at(place, len(alpha))
+    own = np.flatnonzero((owners == part.negative) | (owners == part.positive))
+    signs = np.where(owners[own] == part.positive, 1.0, -1.0)
+    return (signs * alpha[part.lines(owners[own]), own]) @ vectors[own]
+
+
 def winners(values: Floats, precedence: Indices) -> Indices:
     """The class with the most votes, for each column of values. LIBSVM breaks ties the same way."""
-    return precedence[_votes(values, precedence)[precedence].argmax(axis=0)]
+    votes = _votes(np.ascontiguousarray(values), precedence.argsort())
+    return precedence[votes[precedence].argmax(axis=0)]
 
 
 def class_scores(values: Floats, precedence: Indices) -> Floats:
     """Each class's votes, plus less than a third of a vote for its confidence, as in SVC."""
-    count = len(precedence)
-    confidence = np.zeros((count, values.shape[1]))
-    for i, block in enumerate(_by_earlier_class(values, count)):
-        confidence[i] -= block.sum(axis=0)
-        confidence[i + 1 :] += block
-    return _votes(values, precedence) + confidence / (3 * (np.abs(confidence) + 1))
+    values = np.ascontiguousarray(values)
+    confidence = _confidence(values, len(precedence))
+    return _votes(values, precedence.argsort()) + confidence / (3 * (np.abs(confidence) + 1))
 
 
-def _votes(values: Floats, precedence: Indices) -> Floats:
-    count, rank = len(precedence), np.argsort(precedence)
-    votes = np.zeros((count, values.shape[1]), np.int32)
-    for i, block in enumerate(_by_earlier_class(values, count)):
-        later_wins = (block > 0) | ((block == 0) & (rank[i + 1 :, None] > rank[i]))
-        votes[i] += len(block) - later_wins.sum(axis=0, dtype=np.int32)
-        votes[i + 1 :] += later_wins
+@compiled
+def _votes(values: Floats, rank: Indices) -> Indices:
+    count, n, pair = len(rank), values.shape[1], 0
+    votes = np.zeros((count, n), np.int64)
+    for i in range(count):
+        if n == 1:  # along the pairs, since there are no rows to vectorise over
+            line, later, lost = values.ravel()[pair:], votes.ravel()[i + 1 :], 0
+            ranks = rank[i + 1 :]
+            for j in range(len(later)):
+                wins = _later_wins(line[j], ranks[j] > rank[i])
+                later[j] += wins
+                lost += wins
+            votes[i, 0] += len(later) - lost
+        for j in range(count - 1 - i if n > 1 else 0):
+            for row in range(n):
+                wins = _later_wins(values[pair + j, row], rank[i + 1 + j] > rank[i])
+                votes[i + 1 + j, row] += wins
+                votes[i, row] += 1 - wins
+        pair += count - 1 - i
     return votes
 
 
-def _by_earlier_class(values: Floats, count: int) -> list[Floats]:
-    return np.split(values, np.cumsum(np.arange(count - 1, 1, -1)))
+@internal
+def _later_wins(value: float, takes_zero: bool) -> int:
+    return int((value > 0) | ((value == 0) & takes_zero))
+
+
+@compiled
+def _confidence(values: Floats, count: int) -> Floats:
+    confidence, pair = np.zeros((count, values.shape[1])), 0
+    for i in range(count):
+        for j in range(i + 1, count):
+            for row in range(values.shape[1]):
+                confidence[i, row] -= values[pair, row]
+                confidence[j, row] += values[pair, row]
+            pair += 1
+    return confidence

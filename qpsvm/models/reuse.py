@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from qpsvm.common.arrays import Indices
+from qpsvm.common.arrays import ROUNDOFF, Indices
+from qpsvm.kernels.points import row_norms
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
@@ -37,6 +38,22 @@ def pruned(solution: Solution, solve: Callable[[Problem, Solution], Solution]) -
         again = solve(problem.with_C(problem.C, kept), solution).certificate
         lean = on_support(again) if again else lean
     return replace(solution, certificate=lean) if lean.optimal else solution
+
+
+def without_w(problem: Problem, found: Certificate) -> Certificate | None:
+    """A certificate as good for the linear model that the multipliers give, if there is one.
+
+    It holds for their exact sum of rows, and for that sum rounded in any order.
+    """
+    if problem.terms.hard or problem.terms.squared or len(problem.centred.columns):
+        return None
+    lean = certify(problem, found.alpha, found.b, None, found.tol, repair_model=True)
+    lengths = np.sqrt(row_norms(problem.centred.points, True, True))
+    reach = float(lean.alpha @ lengths)
+    drift = 2 * (np.count_nonzero(lean.alpha) + 4) * ROUNDOFF * reach  # between any two such w
+    more = drift * float(problem.upper @ lengths + reach)
+    lean = replace(lean, primal=lean.primal + more, rounding=lean.rounding + more, w=None)
+    return lean if lean.shortfall <= (found.tol if found.optimal else 2 * found.shortfall) else None
 
 
 def carried_over(earlier: PairCertificate, C: float, problem: Problem, rows: Indices) -> Solution:

@@ -8,7 +8,7 @@ from qpsvm.problems.families.family import Parameters
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Parameters):
     """What `Problem` and `solve` take, and what lies between many classes or raw data and those.
 
     Attributes
@@ -19,19 +19,12 @@ class Settings:
     time_limit, cache_size : in seconds and in MiB, as totals over all the model's parts
     """
 
-    C: float = 1.0
     kernel: Any = "rbf"
     gamma: float | str = "scale"
     degree: int = 3
     coef0: float = 0.0
     class_weight: Mapping[Any, float] | str | None = None
     family: str = "c_svc"
-    epsilon: float = 0.1
-    nu: float = 0.5
-    quantile: float = 0.5
-    squared: bool = False
-    intercept: str = "free"
-    intercept_scaling: float = 1.0
     against_rest: bool = False
     scale: bool = False
     one_hot: tuple[int, ...] = ()
@@ -45,5 +38,5 @@ class Settings:
 
     @property
     def parameters(self) -> Parameters:
-        """Those that shape the loss, checked."""
+        """Those that shape the loss."""
         return Parameters(**{entry.name: getattr(self, entry.name) for entry in fields(Parameters)})

@@ -12,13 +12,15 @@ from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices, Matrix
 from qpsvm.data.dataset import Schema
 from qpsvm.kernels.formulas import Kernel, make_kernel
+from qpsvm.models.blank import blank_ledger
 from qpsvm.models.certificates import PairCertificate, constancy, title_of
 from qpsvm.models.labelled import Labelled
+from qpsvm.models.ledger import Ledger
 from qpsvm.models.model import Model, read_by
-from qpsvm.models.pairs import usual_precedence
+from qpsvm.models.pairs import pair_numbers, pair_weights, usual_precedence
 from qpsvm.models.parallel import Progress, map_solves, threads_for
-from qpsvm.models.parts import Part, parts_of
-from qpsvm.models.reuse import carried_over, pruned
+from qpsvm.models.parts import Part, part_at, part_count, place_of
+from qpsvm.models.reuse import carried_over, pruned, without_w
 from qpsvm.models.scaling import Scaling
 from qpsvm.models.settings import Settings
 from qpsvm.numerics.compiled import clock
@@ -57,9 +59,15 @@ def train(
     return model if schema is None else replace(model, schema=schema)
 
 
-class _Solved(NamedTuple):
-    certificate: PairCertificate
-    w: Matrix | None
+NOT_REACHED = "Out of time before it was begun. Raise time_limit, or resume with warm_start."
+
+
+class _Fit(NamedTuple):
+    """A model in the making. `weights` has w for the parts whose multipliers do not give it."""
+
+    C: float
+    ledger: Ledger
+    weights: dict[int, Matrix]
 
 
 class Trainer:
@@ -79,9 +87,8 @@ class Trainer:
             self.data = data.weighted(self.class_weights[data.codes])
         self.codes = list(self.data.members)
         self.against_rest = settings.against_rest and len(self.codes) > 2
-        self.parts = [  # here with the codes that the data gives its classes
-            Part(*part.classes(self.codes)) for part in parts_of(len(self.codes), self.against_rest)
-        ]
+        self.paired = len(self.codes) > 2 and not self.against_rest
+        self.part_count = part_count(len(self.codes), self.against_rest)
         self.kernel = make_kernel(
             settings.kernel, settings.gamma, settings.degree, settings.coef0, data.X, data.weights
         )
@@ -101,10 +108,10 @@ class Trainer:
         settings = self.settings
         limit = math.inf if settings.time_limit is None else settings.time_limit
         deadline = clock() + inputs.positive(limit, "time_limit", infinite=True)
-        start = start if start and start.family == settings.family else None
-        earlier = {entry.classes: entry for entry in start.certificates} if start else {}
-        labels = self.data.labels.tolist()
         self._refuse_infeasible_nu()
+        start = start if start and start.family == settings.family else None
+        fits = [self._blank(C) for C in Cs]
+        places = range(self.part_count)
 
         def run(problem: Problem, near: Solution | None) -> Solution:
             left = None if limit == math.inf else max(deadline - clock(), 1e-9)
@@ -112,32 +119,48 @@ class Trainer:
             memory = settings.memory_limit
             return solve(problem, *method, left, near, options=options, memory_limit=memory)
 
-        def solve_part(part: Part) -> list[_Solved]:
-            (problem, rows), classes = self._problem(part, Cs[0]), part.classes(labels)
-            solution, solved = None, []
-            if start and classes in earlier:
-                solution = carried_over(earlier[classes], start.C or problem.C, problem, rows)
-            for C in Cs:
-                problem = problem if problem.C == C else problem.with_C(C)
+        def solve_part(place: int) -> None:
+            part = self._part(place)
+            classes, solution = part.classes(self.data.labels.tolist()), None
+            problem, rows = self._problem(part, Cs[0])
+            if start and (earlier := _earlier(start, classes)):
+                solution = carried_over(earlier, start.C or problem.C, problem, rows)
+            for fit in fits:
+                problem = problem if problem.C == fit.C else problem.with_C(fit.C)
                 try:
                     solution = pruned(run(problem, solution), run)
                 except ValueError as error:
-                    if self.family.needs_direction and len(self.parts) > 1:
+                    if self.family.needs_direction and self.part_count > 1:
                         raise ValueError(f"{title_of(classes)}: {error}") from error
                     raise
-                solved.append(self._kept(solution, rows, classes))
-            return solved
+                self._keep(fit, place, solution, rows, classes)
+
+        def solve_in_time(place: int) -> None:
+            if self.part_count == 1 or clock() < deadline:
+                solve_part(place)
+            else:
+                for fit in fits:
+                    fit.ledger.findings[place] = (NOT_REACHED,)
 
         # The user's function may not be safe under threads.
-        with limit_threads(1 if self.kernel.name == "callable" and len(self.parts) > 1 else None):
-            cache = inputs.positive(settings.cache_size, "cache_size") / threads_for(self.parts)
+        with limit_threads(1 if self.kernel.name == "callable" and self.part_count > 1 else None):
+            cache = inputs.positive(settings.cache_size, "cache_size") / threads_for(places)
             options = {"cache_size": cache} if settings.backend in ("auto", "smo") else {}
-            paths = map_solves(solve_part, self.parts, progress)
-        return [self._model(C, [path[step] for path in paths]) for step, C in enumerate(Cs)]
+            map_solves(solve_in_time, places, progress)
+        return [self._model(fit) for fit in fits]
+
+    def _blank(self, C: float) -> _Fit:
+        sides = self.counted if self.against_rest else self.data, self.data
+        given = replace(self.parameters, C=C), inputs.positive(self.settings.tol, "tol")
+        return _Fit(C, blank_ledger(sides, self.codes, self.against_rest, self.family, *given), {})
+
+    def _part(self, place: int) -> Part:
+        """With the codes that the data gives its classes."""
+        return Part(*part_at(place, len(self.codes), self.against_rest).classes(self.codes))
 
     def _refuse_infeasible_nu(self) -> None:
         """Pose the most lopsided part first, since its limit on nu is the limit for them all."""
-        if len(self.parts) == 1 or "nu" not in self.family.parameters:
+        if self.part_count == 1 or "nu" not in self.family.parameters:
             return
         counts = np.bincount(self.counted.codes, self.counted.weights)
         totals = counts * self.class_weights
@@ -147,7 +170,11 @@ class Trainer:
             other = rest if part.negative is None else totals[part.negative]
             return np.array([other, totals[part.positive]])
 
-        worst = min(self.parts, key=lambda part: sides(part).min() / sides(part).sum())
+        by_weight = sorted(self.codes, key=lambda code: totals[code])
+        parts = [Part(*sorted([by_weight[0], by_weight[-1]]))]
+        if self.against_rest:
+            parts = [Part(None, code) for code in self.codes]
+        worst = min(parts, key=lambda part: sides(part).min() / sides(part).sum())
         try:
             self.family.pose(np.array([-1.0, 1.0]), sides(worst), self.parameters)
         except ValueError as error:
@@ -166,16 +193,18 @@ class Trainer:
         given = {"C": C, "family": self.family.name, "assume_psd": assume_psd}
         return data.problem(rows, part, kernel, vars(self.parameters) | given), rows
 
-    def _kept(self, solution: Solution, rows: Indices, classes: tuple[Any, ...]) -> _Solved:
+    def _keep(
+        self, fit: _Fit, place: int, solution: Solution, rows: Indices, classes: tuple[Any, ...]
+    ) -> None:
         if solution.certificate is None:
             kind = ValueError if solution.status is Status.skipped else RuntimeError
             raise kind(f"The {solution.backend} backend gave no model. {solution.message}")
         found = solution.certificate
-        w: Matrix | None = None if found.w is None else found.w / found.divisor
-        if w is not None and sparse.issparse(self.data.X):
-            w = sparse.csr_array(w[None])
-            if len(self.parts) > 1:  # a dense copy for each of many pairs could fill the memory
-                found = replace(found, w=None)
+        if found.w is not None and self.paired:
+            found = without_w(solution.problem, found) or found
+        if found.w is not None:
+            w = found.w[None] / found.divisor
+            fit.weights[place] = sparse.csr_array(w) if sparse.issparse(self.data.X) else w
         certificate = PairCertificate.of(
             found,
             rows,
@@ -190,35 +219,69 @@ class Trainer:
             )
             error.certificate = certificate
             raise error
-        return _Solved(certificate, w)
+        fit.ledger.enter(place, certificate)
 
-    def _model(self, C: float, solved: list[_Solved]) -> Model:
-        data, count = self.data, len(self.codes)
-        position = np.zeros(len(data.labels) or 1, np.intp)
-        position[self.codes] = np.arange(count)
-        owners, alpha = position[data.codes], np.zeros((count or 1, len(data.codes)))
-        for part, (found, _) in zip(parts_of(count, self.against_rest), solved, strict=True):
-            alpha[part.lines(owners[found.rows]), found.rows] = found.alpha / found.divisor
-        support = np.flatnonzero(alpha.any(axis=0))
-        support = support[np.argsort(owners[support], kind="stable")]
-        stack: Any = sparse.vstack if sparse.issparse(data.X) else np.stack
+    def _model(self, fit: _Fit) -> Model:
+        (C, ledger, own_weights), data, count = fit, self.data, len(self.codes)
+        support = np.flatnonzero(ledger.alpha.any(axis=0))
+        owners = ledger.owners[support] % (count or 1)
+        order = np.argsort(owners, kind="stable")
+        support, owners = support[order], owners[order]
+        alpha, intercepts = ledger.alpha.take(support, axis=1), ledger.numbers["b"]
+        if "nu" in self.family.parameters:
+            known = count or self.kernel.name == "linear"
+            divisors = ledger.divisors if known else np.array([ledger[0].divisor])
+            alpha /= divisors[pair_numbers(count)[:, owners] if self.paired else np.s_[:, None]]
+            intercepts = intercepts / divisors
         stored = self.kernel.name != "precomputed"
+        vectors = data.X[support] if stored else np.empty((len(support), 0))
+        w = None
+        if self.kernel.name == "linear" and (own_weights or not self.paired):
+            w = self._weights(own_weights, alpha, owners, vectors)
         return Model(
             classes=data.labels[self.codes],
             kernel=self.kernel,
             n_features=data.X.shape[1],
-            vectors=data.X[support] if stored else np.empty((len(support), 0)),
-            owners=owners[support],
+            vectors=vectors,
+            owners=owners,
             support=support,
-            alpha=alpha.take(support, axis=1),
-            intercepts=np.array([found.b / found.divisor for found, _ in solved]),
-            w=stack([w for _, w in solved]) if self.kernel.name == "linear" else None,
+            alpha=alpha,
+            intercepts=intercepts,
+            w=w,
             precedence=usual_precedence(count, self.parameters.intercept),
             family=self.family.name,
             parameters=read_by(self.family.name, vars(self.parameters) | {"C": float(C)}),
             against_rest=self.against_rest,
             class_weights=self.class_weights[self.codes] if count else None,
-            certificates=tuple(found for found, _ in solved),
+            certificates=ledger,
             scaling=self.scaling,
             target_scaling=self.target_scaling,
         )
+
+    def _weights(
+        self, own: dict[int, Matrix], alpha: Floats, owners: Indices, vectors: Matrix
+    ) -> Matrix:
+        """w for every part: its own, or else that of its multipliers."""
+        dense, count = isinstance(vectors, np.ndarray), self.part_count
+        stack: Any = np.vstack if dense else sparse.vstack
+        if len(own) == count:
+            return stack([own[place] for place in range(count)])
+        if self.against_rest:  # the others were not reached
+            w: Any = (np.zeros if dense else sparse.csr_array)((count, vectors.shape[1]))
+        else:
+            w = pair_weights(alpha, owners, vectors)
+        sources = np.arange(count)
+        sources[list(own)] = count + np.arange(len(own))
+        return stack([w, *own.values()])[sources] if own else w
+
+
+def _earlier(start: Model, classes: tuple[Any, ...]) -> PairCertificate | None:
+    """The certificate that an earlier model has for these classes."""
+    ledger = start.certificates
+    if not ledger or (None in classes) != ledger.against_rest:
+        return None
+    if not set(classes) - {None} <= set(ledger.labels):
+        return None
+    own = [ledger.labels.index(label) for label in classes if label is not None]
+    place = sum(own) if len(own) < 2 else place_of(min(own), max(own), len(ledger.labels))
+    return ledger.certificate(place)

@@ -93,7 +93,8 @@ def cross_validate(
             refusals.append(error)
         for c, model in zip(np.argsort(Cs), models, strict=False):
             scores[c, e, k, v, fold] = scorer(model, held_out)
-            shortfalls[c, e, k, v, fold] = max(entry.shortfall for entry in model.certificates)
+            assert model.certificates
+            shortfalls[c, e, k, v, fold] = model.certificates.shortfalls.max()
         finished.append(None)
         if progress:
             progress(len(finished), scores[0].size)

@@ -53,3 +53,8 @@ def smo_round(size: int, steps: int) -> float:
 def newton_phase(size: float, itemsize: int) -> float:
     """Fetching and factorising a block, and pivoting on it."""
     return NEWTON_OVERHEAD + itemsize * (3 * size**2 + size**3 / 700)
+
+
+def few_rows(rows: int, entries: float, coefficients: int, blocks: int) -> bool:
+    """Whether to predict row by row from a model of this size, and not by tiles."""
+    return 0.3 * rows * (entries + coefficients) < 2e5 + 4e4 * blocks + 3 * entries + coefficients

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix
 from qpsvm.common.caching import cached_property
-from qpsvm.kernels.expansion import Block, Expansion, new_rows, predictions
+from qpsvm.kernels.expansion import Blocks, Expansion, new_rows, predictions
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
@@ -143,7 +143,7 @@ class Solution(Outcome):
         rows = np.flatnonzero(found.alpha)
         c = (found.alpha * found.y)[None, rows] / found.divisor
         vectors = rows if self.vectors is None else self.vectors
-        return Expansion(kernel, b, vectors, (Block.whole(c),))
+        return Expansion(kernel, b, vectors, Blocks.whole(c))
 
     def decision_function(self, X: Any) -> Floats:
         """f(x) for each row. For a precomputed kernel, X holds values against the training rows."""

@@ -140,7 +140,7 @@ def test_a_failed_write_leaves_the_old_file(blobs, path, monkeypatch):
         raise OSError("No space left")
 
     path.write_text("old")
-    monkeypatch.setattr(np, "savez", fill_the_disk)
+    monkeypatch.setattr(np, "savez_compressed", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         qpsvm.save_model(qpsvm.SVC().fit(*blobs()), path)
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]

@@ -82,7 +82,7 @@ def stray_index(model):
         lambda m: {"support": -m.support},
         lambda m: {"precedence": np.zeros(3, int)},
         lambda m: {"w": np.zeros((3, m.n_features))},
-        lambda m: {"kernel": replace(m.kernel, name="linear")},
+        lambda m: {"kernel": replace(m.kernel, name="linear"), "against_rest": True},
         lambda m: {"kernel": replace(m.kernel, name="precomputed"), "vectors": m.vectors[:, :0]},
         lambda m: {"scaling": Scaling(np.zeros(1), np.ones(1))},
         lambda m: {"class_weights": np.ones(2)},
