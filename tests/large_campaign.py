@@ -61,7 +61,7 @@ PATHS = {
     "sparse panels": "qpsvm.kernels.data_gram._split",
     "a stored matrix": "qpsvm.kernels.gram.StoredGram.write",
     "a matrix kept for one solve": "qpsvm.problems.problem.Problem.with_gram_kept",
-    "long doubles": "qpsvm.kernels.data_gram.DataGram.extended",
+    "pairs of doubles": "qpsvm.kernels.extended._FromData.sums",
     "merging": "qpsvm.solvers.dual.number_groups",
     "shrinking": "qpsvm.solvers.smo.active_rows.ActiveRows._catch_up",
     "working sets": "qpsvm.solvers.smo.smo_phase.choose",

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from qpsvm.common.arrays import TINY, Floats, Indices, Matrix, dense, narrowed, used_columns
+from qpsvm.common.arrays import TINY, Floats, Indices, Matrix, dense, narrowed
 from qpsvm.common.caching import cached_property
 from qpsvm.kernels import panels
 from qpsvm.kernels.centring import centred
@@ -56,7 +56,6 @@ def _split(kernel: Kernel, X: sparse.csr_array) -> Points:
 class DataGram(Gram):
     """What the two ways of making kernel values share."""
 
-    extends = True
     expands_dense: bool  # whether dense columns, too, enter a distance through their norms
 
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
@@ -68,10 +67,6 @@ class DataGram(Gram):
             if kernel.is_radial
             else np.zeros(self.size)
         ).astype(self.real)
-
-    def extended(self, rows: Indices, columns: Indices) -> Floats:
-        both = used_columns(self.X[np.concatenate([rows, columns])]).astype(np.longdouble)
-        return self.kernel.textbook(both[: len(rows)], both[len(rows) :])
 
     @cached_property
     def magnitudes(self) -> Floats:

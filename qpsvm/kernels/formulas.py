@@ -33,16 +33,6 @@ class Kernel:
     def is_known_psd(self) -> bool:
         return self.is_radial or self.name == "linear" or (self.name == "poly" and self.coef0 >= 0)
 
-    def textbook(self, X: Floats, Z: Floats) -> Floats:
-        """K(X, Z) straight from the formula, in the precision of X and Z. Slow."""
-        if self.is_radial:
-            distance = np.square if self.name == "rbf" else np.abs
-            return np.exp(-self.gamma * distance(X[:, None] - Z).sum(axis=2))
-        if self.name == "linear":
-            return X @ Z.T
-        affine = self.gamma * (X @ Z.T) + self.coef0
-        return affine**self.degree if self.name == "poly" else np.tanh(affine)
-
 
 def make_kernel(
     kernel: Any, gamma: Any, degree: Any, coef0: Any, X: Matrix, weights: Floats | None = None

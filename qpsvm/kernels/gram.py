@@ -22,7 +22,6 @@ class Gram(ABC):
     nanoseconds: float  # the rough cost of making one value
     real: Any = np.float64
     doubt = 0.0  # how far a value may be from its mirror image
-    extends = False  # whether `extended` is exact, or within `roundoffs` of the longer floats
     scattered = False  # whether a block costs far more a value than whole rows do
     adds_tiles = True  # whether `sums` rounds once for each tile of rows
 
@@ -31,10 +30,6 @@ class Gram(ABC):
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
     ) -> None:
         """`fill`, on this thread alone."""
-
-    def extended(self, rows: Indices, columns: Indices) -> Floats:
-        """A block in the platform's longest floats. Only a known formula can add digits."""
-        return self.block(rows, columns).astype(np.longdouble)
 
     @property
     @abstractmethod
@@ -156,7 +151,7 @@ def gather(
 class StoredGram(Gram):
     """A matrix in memory, with |K[i, j]| <= sizes[i] sizes[j], and symmetric to within `doubt`."""
 
-    nanoseconds, scattered, extends = costs.GATHERING, True, True
+    nanoseconds, scattered = costs.GATHERING, True
 
     def __init__(self, K: Floats, sizes: Floats, doubt: float = 0.0, real: Any = np.float64):
         self.K, self.sizes, self.doubt, self.real = read_only(K), sizes, doubt, real
@@ -200,14 +195,11 @@ class KeptGram(StoredGram):
     def __init__(self, source: Gram, K: Floats | None = None, delta: float = 0.0) -> None:
         K = source.store(np.empty((source.size, source.size))) if K is None else K
         super().__init__(K, np.sqrt(source.magnitudes**2 + delta) if delta else source.magnitudes)
-        self.source, self.delta, self.extends = source, delta, source.extends
+        self.source, self.delta = source, delta
         self.roundoffs = source.roundoffs + bool(delta)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return KeptGram, (self.source, self.K, self.delta)
-
-    def extended(self, rows: Indices, columns: Indices) -> Floats:
-        return self.source.extended(rows, columns) + self.delta * (rows[:, None] == columns)
 
 
 class CallableGram(Gram):

@@ -58,14 +58,14 @@ def sweep(
     kind, d, width = formula[0], dense.shape[1], BYTES // dense.itemsize
     line_of = np.zeros(sparse_width, np.uintp)  # where each starts; line 0 is all zeros
     heavy = CANCELLING / formula[1]
-    height = 1 + d + min(sparse_width, _fullest_run(starts, columns, width))
-    memory = _aligned_zeros(3 + height, dense)
+    height = 1 + d + min(sparse_width, fullest_run(starts, columns, width))
+    memory = aligned_zeros(3 + height, dense)
     column_norms, part, scratch = memory[:width], memory[width:], memory[2 * width :]
     panel = memory[3 * width :]
     total, lost = np.zeros(width), np.zeros(width)
     for first in range(0, len(columns), width):
         run = columns[first : first + width]
-        _pack(points, run, line_of, panel, width)
+        pack(points, run, 1.0, 1.0, line_of, panel)
         for j in range(len(run)):
             column_norms[j], total[j], lost[j] = norms[run[j]], 0, 0
         for s in range(len(rows)):
@@ -107,7 +107,7 @@ def sweep(
                     out[slots[s], offset + first + j] = scratch[j]
         for j in range(len(run) if len(weights) else 0):
             sums[first + j] = total[j] + lost[j]
-        _wipe(points, run, line_of, panel, width)
+        wipe(points, run, line_of, panel, width)
 
 
 @compiled
@@ -135,7 +135,7 @@ def _remake_cancelled(
 
 
 @internal
-def _aligned_zeros(lines: int, like: Floats) -> Floats:
+def aligned_zeros(lines: int, like: Floats) -> Floats:
     """Lines of lanes that do not straddle the processor's cache lines."""
     width = BYTES // like.itemsize
     padded = np.zeros((lines + 1) * width, like.dtype)
@@ -144,7 +144,7 @@ def _aligned_zeros(lines: int, like: Floats) -> Floats:
 
 
 @internal
-def _fullest_run(starts: Indices, columns: Indices, width: int) -> int:
+def fullest_run(starts: Indices, columns: Indices, width: int) -> int:
     most = count = np.int64(0)
     for j in range(len(columns)):
         count = (count if j % width else 0) + np.int64(starts[columns[j] + 1] - starts[columns[j]])
@@ -153,21 +153,24 @@ def _fullest_run(starts: Indices, columns: Indices, width: int) -> int:
 
 
 @internal
-def _pack(points: Points, run: Indices, line_of: Indices, panel: Floats, width: int) -> None:
+def pack(
+    points: Points, run: Indices, on_dense: float, on_sparse: float, line_of: Indices, panel: Floats
+) -> None:
+    width = BYTES // panel.itemsize
     end = (points.dense.shape[1] + 1) * width
     for j in range(len(run)):
         i = run[j]
         for k in range(points.dense.shape[1]):
-            panel[np.uint64((k + 1) * width + j)] = points.dense[i, k]
+            panel[np.uint64((k + 1) * width + j)] = on_dense * points.dense[i, k]
         for place in range(points.starts[i], points.starts[i + 1]):
             line = np.int64(line_of[points.indices[place]])
             line_of[points.indices[place]] = line if line else end
-            panel[np.uint64((line if line else end) + j)] = points.values[place]
+            panel[np.uint64((line if line else end) + j)] = on_sparse * points.values[place]
             end += 0 if line else width
 
 
 @internal
-def _wipe(points: Points, run: Indices, line_of: Indices, panel: Floats, width: int) -> None:
+def wipe(points: Points, run: Indices, line_of: Indices, panel: Floats, width: int) -> None:
     top: Any = 0
     for i in run:
         for place in range(points.starts[i], points.starts[i + 1]):

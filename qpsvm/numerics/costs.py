@@ -9,6 +9,8 @@ READING, STORING, GATHERING, CALLING = 0.2, 1.0, 0.45, 20.0
 COSTLY = 3.0  # past this, scattered reads of a cache beat making a value again
 WORTH_KEEPING = 3 * COSTLY  # past this, one Gram matrix for solver and verifier repays its memory
 LONGEST_KEEPING = 5e9  # for making that matrix, which a time limit cannot stop halfway
+EXTENDING = 4.0  # how many times as much a value costs in pairs of doubles
+BETWEEN_LOOKS = 5e7  # on each thread, for a sum that has a deadline to look at
 
 # Threads: the least job to share, the least piece, and the pieces' usual and greatest lengths.
 SHARED_JOB, LEAST_PIECE, USUAL_PIECE, LONGEST_PIECE = 3e5, 7e4, 2e6, 5e7

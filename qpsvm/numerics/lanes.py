@@ -57,7 +57,7 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     return (types.void(array, types.intp, lanes), emit) if lanes == Lanes(array.dtype) else None
 
 
-def _splat(builder: Any, scalar: Any, count: int) -> Any:
+def splat(builder: Any, scalar: Any, count: int) -> Any:
     first = ir.Constant(ir.VectorType(ir.IntType(32), count), None)
     empty = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
     one = builder.insert_element(empty, scalar, ir.IntType(32)(0))
@@ -76,7 +76,7 @@ def _lanewise(*functions: Any) -> Callable[[Instruction], None]:
             a, b = (
                 value
                 if kind == lanes
-                else _splat(builder, context.cast(builder, value, kind, lanes.dtype), lanes.count)
+                else splat(builder, context.cast(builder, value, kind, lanes.dtype), lanes.count)
                 for kind, value in zip(signature.args, arguments, strict=True)
             )
             return instruction(builder, lanes, a, b)

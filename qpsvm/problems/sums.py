@@ -1,49 +1,85 @@
 """A problem's Gram matrix times a vector, with a bound on the error (docs/certificate.md)."""
 
+import math
+
 import numpy as np
 from numba.extending import register_jitable
 
-from qpsvm.common.arrays import ROUNDOFF, Floats
+from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.kernels.duplicates import MERGE_FROM
+from qpsvm.kernels.extended import WIDTH, Extended, extension_of
 from qpsvm.kernels.gram import TILE, Gram, tiles
 from qpsvm.kernels.row_sums import Bounded
+from qpsvm.numerics import costs
+from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.summation import RUN, SAFETY
-from qpsvm.numerics.threads import parallel_map
+from qpsvm.numerics.threads import parallel_map, spans, thread_count
 from qpsvm.problems.problem import Problem
 
-EXTENDED_ROUNDOFF = float(np.finfo(np.longdouble).eps) / 2
-EXTENDED_WORK = 1e9  # operations that may be spent in extended precision: some seconds
+
+class OutOfTime(Exception):
+    """Raised by work that was given a deadline, and has reached it."""
 
 
 def kernel_sums(
-    problem: Problem, c: Floats, extended: bool = False, gram: Gram | None = None
+    problem: Problem,
+    c: Floats,
+    extended: bool = False,
+    gram: Gram | None = None,
+    *,
+    rows: Indices | None = None,
+    deadline: float = math.inf,
 ) -> Bounded:
-    """K c, where K is the problem's `gram` by default."""
-    gram, support, every = gram or problem.gram, np.flatnonzero(c), np.arange(problem.n)
-    if extended:
-        step = max(1, 2**20 // (len(support) * _row_length(problem) + 1))
-        parts = parallel_map(
-            lambda part: (gram.extended(support, every[part]).T.copy() * c[support]).sum(axis=1),
-            tiles(problem.n, step),
-        )
-        values = np.concatenate(parts).astype(np.float64)
-    elif problem.n < MERGE_FROM:
-        values = gram.sums(c[support], support, every)
-    else:
-        values, distinct = np.empty(problem.n), np.flatnonzero(problem.first_equal == every)
-        values[distinct] = gram.sums(c[support], support, distinct)
-        values = values[problem.first_equal]
-    return Bounded(values, kernel_errors(gram, c, extended) + ROUNDOFF * np.abs(values))
+    """(K c)[rows], for all rows and the problem's `gram` by default.
+
+    With `extended`, it is made in pairs of doubles if the matrix has more digits to give.
+    Raises `OutOfTime` if `clock` reaches the deadline first.
+    """
+    gram, support = gram or problem.gram, np.flatnonzero(c)
+    longer = extension_of(gram) if extended else None
+    rows = distinct = np.arange(problem.n) if rows is None else rows
+    if merged := len(rows) >= MERGE_FROM:
+        wanted = np.zeros(problem.n, bool)
+        wanted[problem.first_equal[rows]] = True
+        distinct = np.flatnonzero(wanted)
+    values, step = np.zeros(problem.n), problem.n
+    if deadline < math.inf:
+        each = (len(support) + 1) * (longer or gram).nanoseconds
+        step = thread_count() * max(2 * WIDTH, int(costs.BETWEEN_LOOKS / each))
+    for part in tiles(len(distinct), step):
+        if clock() >= deadline:
+            raise OutOfTime
+        values[distinct[part]] = _sums(longer or gram, c[support], support, distinct[part])
+    values = values[problem.first_equal[rows] if merged else rows]
+    errors = _errors(gram, longer, c)[rows] + ROUNDOFF * np.abs(values)
+    if longer and longer.delta:
+        values += (shift := longer.delta * c[rows])
+        errors += ROUNDOFF * (np.abs(shift) + np.abs(values))
+    return Bounded(values, errors)
+
+
+def _sums(gram: Gram | Extended, weights: Floats, rows: Indices, columns: Indices) -> Floats:
+    if isinstance(gram, Gram):
+        return gram.sums(weights, rows, columns)
+    pieces = spans(len(columns), len(rows) * len(columns) * gram.nanoseconds, WIDTH)
+    return np.concatenate(
+        parallel_map(lambda span: gram.sums(weights, rows, columns[span]), pieces)
+    )
 
 
 def kernel_errors(gram: Gram, c: Floats, extended: bool = False) -> Floats:
-    errors = sum_errors(gram.magnitudes, gram.roundoffs, 64 if extended else additions(gram), c)
-    errors *= EXTENDED_ROUNDOFF / ROUNDOFF if extended else 1
+    """What the verifier allows in each entry of K c, besides a roundoff of the entry itself."""
+    return _errors(gram, extension_of(gram) if extended else None, c)
+
+
+def _errors(gram: Gram, longer: Extended | None, c: Floats) -> Floats:
+    adding = 2 * (np.count_nonzero(c) + 3) ** 2 * ROUNDOFF if longer else additions(gram)
+    errors = sum_errors(gram.magnitudes, (longer or gram).roundoffs, adding, c)
     return errors + gram.doubt * np.abs(c).sum() if gram.doubt else errors
 
 
 def additions(gram: Gram) -> int:
-    """The roundoffs that adding up a score costs."""
+    """The roundoffs that adding up a score in doubles costs."""
     return RUN + 3 + gram.size // TILE * gram.adds_tiles
 
 
@@ -55,14 +91,6 @@ def sum_errors(magnitudes: Floats, roundoffs: Floats, additions: float, c: Float
     return SAFETY * ROUNDOFF * magnitudes * made
 
 
-def can_extend(problem: Problem, c: Floats) -> bool:
-    """Whether K c in longer floats would be both more accurate and affordable."""
-    work = problem.n * np.count_nonzero(c) * (_row_length(problem) + 30)
-    possible = not problem.linear and problem.gram.extends and EXTENDED_ROUNDOFF < ROUNDOFF
-    return possible and bool(work < EXTENDED_WORK)
-
-
-def _row_length(problem: Problem) -> int:
-    if problem.kernel.name in ("precomputed", "callable"):
-        return 1
-    return min(problem.X.shape[1], problem.X.size)
+def can_extend(problem: Problem) -> bool:
+    """Whether `extended` gains any digits. A linear model is judged by its w instead."""
+    return not problem.linear and extension_of(problem.gram) is not None

@@ -7,6 +7,7 @@ import numpy as np
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
+from qpsvm.problems.sums import kernel_errors
 from qpsvm.verifier.certificate import Certificate
 
 RESUME = {
@@ -67,7 +68,7 @@ def _likely_cause(problem: Problem, certificate: Certificate, claim: Status | No
         and certificate.w_norm < 1e-4 * np.abs(certificate.alpha) @ problem.gram.magnitudes
     ):
         return "The optimum is too near 0 for doubles. Raise nu or gamma, or scale the data."
-    if certificate.rounding > certificate.gap / 100:
+    if max(certificate.rounding, _grain(problem, certificate)) > certificate.gap / 100:
         return (
             "Rounding in doubles is the likely cause: C or the kernel values are too large, or the "
             "margin too thin, for this tol. Scale and centre the data, or lower C."
@@ -77,3 +78,10 @@ def _likely_cause(problem: Problem, certificate: Certificate, claim: Status | No
     if claim is None:
         return "The solver claimed nothing, and had no better answer."
     return "The solver stalled, likely from poor conditioning. Scale the data, or lower C."
+
+
+def _grain(problem: Problem, certificate: Certificate) -> float:
+    """The gap that a kernel solver in doubles cannot see, however many digits the verifier had."""
+    if problem.linear:
+        return 0.0
+    return float(np.abs(certificate.alpha) @ kernel_errors(problem.gram, certificate.alpha))

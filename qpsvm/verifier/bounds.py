@@ -76,7 +76,7 @@ def certify(
         c = _multipliers_for(problem, b, w) if alpha is None else alpha * problem.terms.signs
         numbers = c, b, w, tol, repair_model
         found = _certify(problem, *numbers, extended=False)
-        if _blurred_by_rounding(found) and can_extend(problem, found.alpha):
+        if _blurred_by_rounding(found) and can_extend(problem):
             found = _certify(problem, *numbers, extended=True)
         if problem.hard_margin and math.isinf(found.primal):
             found = replace(found, hull=find_hull_point(problem, found.alpha, claimed_ray))

@@ -10,7 +10,6 @@ from exact import exact_optimum
 from numpy.testing import assert_allclose
 
 from qpsvm import Problem, solve
-from qpsvm.problems import sums
 
 CASES = {
     path.stem: json.loads(path.read_text())
@@ -28,16 +27,13 @@ def problem_of(name):
 
 
 @pytest.mark.parametrize("name", named("optimal"))
-@pytest.mark.parametrize("long_doubles", {False, sums.EXTENDED_ROUNDOFF < 2.0**-53})
-def test_the_default_solve_finds_the_optimum(name, long_doubles, monkeypatch):
-    if not long_doubles:  # as on Windows and Apple silicon
-        monkeypatch.setattr(sums, "EXTENDED_ROUNDOFF", 2.0**-53)
+def test_the_default_solve_finds_the_optimum(name):
     expect, solution = CASES[name]["expect"], solve(problem_of(name))
     certificate = solution.certificate
     assert certificate.dual <= expect["objective"] <= certificate.primal
     assert solution.support.tolist() == solution.alpha.nonzero()[0].tolist() == expect["support"]
     if name == "poly_uncentred":  # rounding alpha to doubles alone costs more than tol
-        assert certificate.relative_gap < (1e-4 if long_doubles else 0.05)
+        assert certificate.relative_gap < 1e-4
         assert solution.status == "optimal" or "Rounding" in solution.message
         return
     assert solution.status == "optimal"

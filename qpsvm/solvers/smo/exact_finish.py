@@ -34,7 +34,7 @@ def solve_whole(dual: Paired) -> Iterator[Answer]:
 
     clearance = 0.0
     for attempt in range(5):
-        extended = attempt > 1 and can_extend(problem, c)
+        extended = attempt > 1 and can_extend(problem)
         if attempt:
             _rebalance(dual)
             # The margins that count are those of the matrix that predicts.
