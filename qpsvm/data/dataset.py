@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,6 +53,7 @@ class Schema:
     precomputed: bool = False  # whether a column holds kernel values against a training row
     serials: tuple[int, ...] = ()  # of those rows, ascending, in LIBSVM's layout
     task: str = "classification"  # only then are there classes
+    identifiers: tuple[str, ...] = ()  # the names of the table's columns that name its rows
 
     def __post_init__(self) -> None:
         if self.task not in TASKS:
@@ -93,6 +94,8 @@ class Schema:
         if self.columns:
             content["columns"] = [record(column) for column in self.columns]
             content |= {"n_columns": self.n_columns, "named": self.named}
+        if self.identifiers:
+            content["identifiers"] = list(self.identifiers)
         if self.label is not None:
             content["label"] = record(self.label)
         if self.task != "classification":
@@ -118,6 +121,7 @@ class Schema:
                 precomputed=bool(content.get("precomputed", False)),
                 serials=tuple(map(int, content.get("serials", ()))),
                 task=content.get("task", "classification"),
+                identifiers=tuple(map(str, content.get("identifiers", ()))),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"the stored description of the data is damaged: {error!r}") from error
@@ -141,6 +145,8 @@ class Dataset:
         The rows' weights, if the file gives any.
     serials : ndarray, shape (n,), or None
         The rows' serial numbers, in LIBSVM's layout of a kernel matrix.
+    identifiers : dict of ndarray, shape (n,)
+        The columns that name the rows of a table that was read with a schema, as written there.
     """
 
     X: np.ndarray | csr_matrix
@@ -151,11 +157,18 @@ class Dataset:
     notes: tuple[str, ...] = ()
     weights: np.ndarray | None = None
     serials: np.ndarray | None = None
+    identifiers: dict[str, np.ndarray] = field(default_factory=dict)
 
     def take(self, rows: np.ndarray) -> Dataset:
         """The same for some of the rows, given by their numbers from 0."""
         parts = {name: getattr(self, name) for name in ("X", "y", "rows", "weights", "serials")}
-        return replace(self, **{name: a[rows] for name, a in parts.items() if a is not None})
+        parts = {name: a[rows] for name, a in parts.items() if a is not None}
+        return replace(self, **parts, identifiers={k: a[rows] for k, a in self.identifiers.items()})
+
+    @property
+    def complete(self) -> np.ndarray:
+        """The mask of the rows that lack no number."""
+        return np.ravel((self.X != self.X).sum(axis=1)) == 0  # only NaN differs from itself
 
     @property
     def labelled(self) -> np.ndarray:

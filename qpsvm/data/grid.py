@@ -25,6 +25,7 @@ class Grid:
     header: list[str] | None = None
     kinds: dict[int, str] = field(default_factory=dict)  # declared: nominal, numeric, date, ...
     weights: np.ndarray | None = None
+    index: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # kept apart by the file
     _coded: dict[int, Coded] = field(default_factory=dict)
 
     @cached_property

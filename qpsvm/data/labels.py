@@ -126,30 +126,6 @@ def _known_labels(coded: Coded, schema: Schema, notes: list[str]) -> np.ndarray 
     return with_gaps(y, missing)
 
 
-def complete_rows(
-    missing: dict[str, np.ndarray], rows: np.ndarray, options: Options, notes: list[str]
-) -> np.ndarray:
-    """The mask of rows to use, given each column's mask of missing values."""
-    incomplete = np.zeros(len(rows), dtype=bool)
-    for mask in missing.values():
-        incomplete |= mask
-    if incomplete.any():
-        first, n = np.argmax(incomplete), int(incomplete.sum())
-        column = next(name for name, mask in missing.items() if mask[first])
-        problem = f"row {rows[first]} has no value for {column}"
-        if n == len(rows):
-            raise ValueError(f"{problem}, and no row is complete")
-        if not options.drop_missing:
-            effect = ", which then get no line among the predictions" if options.schema else ""
-            raise ValueError(
-                f"{problem}; {option('drop_missing')} leaves out such rows "
-                f"({n:,} of {len(rows):,}){effect}"
-            )
-        places = listing(map(str, rows[incomplete]), most=5)
-        notes.append(f"left out {count(n, 'row')} with missing values ({places})")
-    return ~incomplete
-
-
 def two_classes(
     data: Dataset, positive: Label | None = None, negative: Label | None = None
 ) -> Dataset:

@@ -8,7 +8,8 @@ from scipy import sparse
 from qpsvm.common.arrays import dense
 from qpsvm.data.categories import Coded
 from qpsvm.data.dataset import Dataset, Schema
-from qpsvm.data.labels import complete_rows, read_labels
+from qpsvm.data.gaps import Masks, rows_to_use
+from qpsvm.data.labels import read_labels
 from qpsvm.data.options import Options
 from qpsvm.data.words import count
 
@@ -32,9 +33,9 @@ def matrix_dataset(
     schema, labelled = options.schema, labels.values != [""]
     if schema is None and options.needs_labels and not labelled:
         raise ValueError("the file has no labels")
-    missing = {"the label": labels.missing} if labelled and options.needs_labels else {}
-    missing |= _missing_features(X, rows, 1 if base is None else base)
-    used = complete_rows(missing, rows, options, notes)
+    unlabelled = {"the label": labels.missing} if labelled and options.needs_labels else {}
+    missing = _missing_features(X, rows, 1 if base is None else base)
+    used = rows_to_use(missing, unlabelled, rows, options, notes)
     if not used.all():
         X, labels, rows = X[used], labels.take(used), rows[used]
 
@@ -80,8 +81,8 @@ def _without_serials(K: Features, needed: int, notes: list[str]) -> Features:
     return K
 
 
-def _missing_features(X: Features, rows: np.ndarray, base: int) -> dict[str, np.ndarray]:
-    """The rows with a NaN, under the name of the first such feature. Infinity is refused."""
+def _missing_features(X: Features, rows: np.ndarray, base: int) -> Masks:
+    """The rows with a NaN, for each feature that has any. Infinity is refused."""
     if np.isfinite(X if isinstance(X, np.ndarray) else X.data).all():
         return {}
     entries = sparse.coo_matrix(X)
@@ -89,4 +90,7 @@ def _missing_features(X: Features, rows: np.ndarray, base: int) -> dict[str, np.
         i, j = entries.row[infinite][0], entries.col[infinite][0]
         raise ValueError(f"row {rows[i]}, feature {j + base}: the value is infinite")
     nan = np.isnan(entries.data)
-    return {f"feature {entries.col[nan][0] + base}": np.isin(range(len(rows)), entries.row[nan])}
+    features, codes = np.unique(entries.col[nan], return_inverse=True)
+    masks = np.zeros((len(features), len(rows)), dtype=bool)
+    masks[codes, entries.row[nan]] = True
+    return {f"feature {j + base}": mask for j, mask in zip(features, masks, strict=True)}

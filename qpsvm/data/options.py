@@ -15,21 +15,22 @@ AS_CLASSES = '--family c_svc (task="classification")'
 class Options:
     """The arguments of `read_data`, which documents them."""
 
-    label: str | int | None
-    encoding: str | None
-    drop: tuple[str | int, ...]
-    keep: tuple[str | int, ...]
-    categorical: tuple[str | int, ...]
-    drop_missing: bool | Literal["features"]
-    merge_case: bool
-    keep_case: bool
-    header: bool | None
-    decimal: str | None
-    sheet: str | int | None
-    index_base: int | None
-    precomputed: bool | None
-    schema: Schema | None
-    stated_task: str | None
+    label: str | int | None = None
+    encoding: str | None = None
+    drop: tuple[str | int, ...] = ()
+    keep: tuple[str | int, ...] = ()
+    categorical: tuple[str | int, ...] = ()
+    drop_missing: bool | Literal["features"] = False
+    keep_missing: bool = False
+    merge_case: bool = False
+    keep_case: bool = False
+    header: bool | None = None
+    decimal: str | None = None
+    sheet: str | int | None = None
+    index_base: int | None = None
+    precomputed: bool | None = None
+    schema: Schema | None = None
+    stated_task: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

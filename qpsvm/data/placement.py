@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from qpsvm.data.categories import as_number, match
 from qpsvm.data.dataset import Column, Schema
@@ -11,7 +12,13 @@ from qpsvm.data.headers import LABEL_NAMES
 from qpsvm.data.numbers import is_numeric
 from qpsvm.data.options import Options, option
 from qpsvm.data.roles import Roles, find_column, find_columns
-from qpsvm.data.uses import why_no_feature, why_no_target
+from qpsvm.data.uses import (
+    NAMING_ROWS,
+    holds_text,
+    named_as_identifier,
+    why_no_feature,
+    why_no_target,
+)
 from qpsvm.data.words import column_named, count, fold, listing, quote
 
 
@@ -38,6 +45,22 @@ def prediction_roles(
         notes.append(f"left out {listing(quote(names[j]) for j in unused)}")
     text = {j for j, column in zip(features, schema.columns, strict=True) if column.categories}
     return Roles(features, text, label), schema
+
+
+def identifiers_in(
+    grid: Grid, roles: Roles, schema: Schema, options: Options
+) -> dict[str, pa.ChunkedArray]:
+    """The unused columns that name the rows: those that did in training, and any that look it."""
+    used = {*roles.features, roles.label, *find_columns(grid, options.drop)}
+    known = match(schema.identifiers, grid.names)
+
+    def names_rows(j: int) -> bool:
+        if j in known or named_as_identifier(grid, j):
+            return True
+        return why_no_feature(grid, j, holds_text(grid, j)) in NAMING_ROWS
+
+    unused = [j for j in range(len(grid.columns)) if j not in used]
+    return grid.index | {grid.names[j]: grid.columns[j] for j in unused if names_rows(j)}
 
 
 def _share_of_classes(grid: Grid, j: int, schema: Schema) -> float:

@@ -30,6 +30,7 @@ def read_data(
     keep: Columns = (),
     categorical: Columns = (),
     drop_missing: bool | Literal["features"] = False,
+    keep_missing: bool = False,
     merge_case: bool = False,
     keep_case: bool = False,
     header: bool | None = None,
@@ -55,6 +56,8 @@ def read_data(
     categorical : columns to one-hot encode although they hold numbers.
     drop_missing : leave out the rows that lack a number or a label. With a schema, "features"
         keeps those that lack only the label.
+    keep_missing : put NaN in X for a missing number, for an imputer to fill. `drop_missing` then
+        applies to labels alone.
     merge_case, keep_case : whether "Yes" and "yes" are one value, or two.
     header : whether the table has a row of names, in place of the guess.
     decimal : "." or ",", in place of the guess.
@@ -76,6 +79,7 @@ def read_data(
         keep=one_or_many(keep),
         categorical=one_or_many(categorical),
         drop_missing=drop_missing,
+        keep_missing=keep_missing,
         merge_case=merge_case,
         keep_case=keep_case,
         header=header,

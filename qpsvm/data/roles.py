@@ -8,7 +8,7 @@ from qpsvm.data.categories import match
 from qpsvm.data.grid import Grid
 from qpsvm.data.label_column import label_to_set_aside, last_as_label
 from qpsvm.data.options import Options, option
-from qpsvm.data.uses import holds_text, why_no_feature
+from qpsvm.data.uses import NAMING_ROWS, holds_text, identifies_rows, why_no_feature
 from qpsvm.data.words import listing, quote, tidy
 
 
@@ -19,6 +19,7 @@ class Roles:
     features: list[int]
     text: set[int]
     label: int | None
+    identifiers: tuple[int, ...] = ()
 
 
 def find_column(grid: Grid, wanted: str | int) -> int:
@@ -78,4 +79,6 @@ def training_roles(grid: Grid, options: Options, notes: list[str]) -> Roles:
         elif any(left_out[j] != "dates" for j in rest if j not in text):
             cause += f"; if one of them is a measurement, name it with {option('keep', '[...]')}"
         raise ValueError(f"no column is left for features{cause}")
-    return Roles(features, text - set(left_out), label)
+    unused = [j for j in sorted(left_out) if left_out[j] in (*NAMING_ROWS, "dropped")]
+    identifiers = tuple(j for j in unused if identifies_rows(grid, j))
+    return Roles(features, text - set(left_out), label, identifiers)

@@ -10,15 +10,17 @@ from scipy import sparse
 from qpsvm.data import numbers
 from qpsvm.data.categories import Coded, match, settle_spellings
 from qpsvm.data.dataset import Column, Dataset, Schema
+from qpsvm.data.gaps import rows_to_use
 from qpsvm.data.grid import Grid
-from qpsvm.data.labels import complete_rows, read_labels, with_gaps
-from qpsvm.data.matrices import fitted_to
+from qpsvm.data.labels import read_labels, with_gaps
+from qpsvm.data.matrices import Features, fitted_to
 from qpsvm.data.options import Options, option
-from qpsvm.data.placement import prediction_roles
+from qpsvm.data.placement import identifiers_in, prediction_roles
 from qpsvm.data.roles import Roles, training_roles
 from qpsvm.data.words import column_named, count, listing, quote
 
 _MOST_DENSE_CELLS = 25_000_000
+_UNSEEN = "not seen in training, so all zeros"
 _AS_TEXT = option("categorical", "[...]")
 
 
@@ -51,14 +53,40 @@ def _for_training(grid: Grid, options: Options, notes: list[str]) -> Dataset:
         label=None if roles.label is None else Column(names[roles.label], roles.label + 1),
         n_columns=len(names),
         named=grid.header is not None,
+        identifiers=tuple(names[j] for j in roles.identifiers),
         task=options.task,
     )
     y, schema = _y(roles.label, numeric, coded, rows, schema, options, notes)
     return Dataset(X, y, schema, rows, weights=weights)
 
 
+def features_for(grid: Grid, trained: Schema, options: Options, notes: list[str]) -> Features:
+    """X alone, whatever the other columns hold. The only note is on unseen categories."""
+    roles, schema = prediction_roles(grid, trained, options, [])
+    remarks: list[str] = []
+    X = _placed(grid, replace(roles, label=None), schema, options, remarks).X
+    notes += [remark for remark in remarks if remark.startswith(_UNSEEN)]
+    return X
+
+
 def _for_prediction(grid: Grid, trained: Schema, options: Options, notes: list[str]) -> Dataset:
     roles, schema = prediction_roles(grid, trained, options, notes)
+    data = _placed(grid, roles, schema, options, notes)
+    used = np.isin(grid.rows, data.rows)
+    identifiers = {
+        name: cells.to_numpy()[used]
+        if numbers.is_text(cells)
+        else np.array(cells.to_pylist())[used]
+        for name, cells in identifiers_in(grid, roles, trained, options).items()
+    }
+    X = fitted_to(trained, data.X, False, notes)
+    return replace(data, X=X, schema=trained, identifiers=identifiers)
+
+
+def _placed(
+    grid: Grid, roles: Roles, schema: Schema, options: Options, notes: list[str]
+) -> Dataset:
+    """The data, with the columns in these `roles` read as the schema's were."""
     known = {j: column.categories for j, column in zip(roles.features, schema.columns, strict=True)}
     coded = {j: grid.coded(j, known[j]) for j in roles.text}
     numeric, coded, rows, weights = _values(grid, roles, coded, options, notes)
@@ -72,10 +100,9 @@ def _for_prediction(grid: Grid, trained: Schema, options: Options, notes: list[s
         else:
             blocks.append(numeric[j])
     if unseen:
-        notes.append(f"not seen in training, so all zeros: {listing(map(quote, unseen), most=5)}")
+        notes.append(f"{_UNSEEN}: {listing(map(quote, unseen), most=5)}")
     y, _ = _y(roles.label, numeric, coded, rows, schema, options, notes)
-    X = fitted_to(trained, _matrix(list(schema.columns), blocks), False, notes)
-    return Dataset(X, y, trained, rows, weights=weights)
+    return Dataset(_matrix(list(schema.columns), blocks), y, schema, rows, weights=weights)
 
 
 def _y(
@@ -106,10 +133,12 @@ def _values(
     missing |= {j: grid.columns[j].is_null().to_numpy() for j in roles.text}
     if label is not None and target is None:
         coded = coded | {label: grid.coded(label, options.known_labels)}
+    unlabelled = {}
     if label is not None and options.needs_labels:
-        missing[label] = coded[label].missing if target is None else np.isnan(numeric[label])
+        mask = coded[label].missing if target is None else np.isnan(numeric[label])
+        unlabelled[column_named(names[label])] = mask
     masks = {column_named(names[j]): missing[j] for j in sorted(missing)}
-    used = complete_rows(masks, grid.rows, options, notes)
+    used = rows_to_use(masks, unlabelled, grid.rows, options, notes)
     if not used.all():
         numeric = {j: values[used] for j, values in numeric.items()}
         coded = {j: cells.take(used) for j, cells in coded.items()}
@@ -145,7 +174,7 @@ def _numeric_columns(
     return parsed
 
 
-def _matrix(columns: list[Column], blocks: list[np.ndarray]) -> np.ndarray | sparse.csr_matrix:
+def _matrix(columns: list[Column], blocks: list[np.ndarray]) -> Features:
     """Numbers and one-hot codes side by side. A code of -1 sets nothing."""
     starts = np.cumsum([0, *(len(column.categories) or 1 for column in columns)])
     n, d = len(blocks[0]), int(starts[-1])

@@ -11,6 +11,7 @@ from qpsvm.data.labels import most_classes
 from qpsvm.data.numbers import SAMPLE, is_numeric, sample
 from qpsvm.data.words import fold
 
+NAMING_ROWS = ("identifier", "saved index")  # among the reasons of `why_no_feature`
 _INDEX_NAME = re.compile(r"(?i)unnamed: ?\d+(\.\d+)?|index|idx|level_0|row ?(names?|number)?|#")
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|no\.?|nr\.?|uuid|identifier|code number)|id[\W_].*|(row|user|sample)id)"
@@ -80,6 +81,18 @@ def why_no_feature(grid: Grid, j: int, is_text: bool = False) -> str | None:
             if all(as_number(str(cell)) == first + i for i, cell in enumerate(cells)):
                 return "saved index"
     return None
+
+
+def named_as_identifier(grid: Grid, j: int) -> bool:
+    name = grid.header[j] if grid.header else ""
+    return bool(_INDEX_NAME.fullmatch(name) or _ID_NAME.fullmatch(name))
+
+
+def identifies_rows(grid: Grid, j: int) -> bool:
+    """Whether a column that is no feature can tell its rows apart, whatever it is called."""
+    column = grid.columns[j]
+    distinct = len(column.unique()) > 0.9 * len(column)
+    return named_as_identifier(grid, j) or (distinct and (holds_text(grid, j) or is_whole(column)))
 
 
 def is_whole(column: pa.ChunkedArray) -> bool:

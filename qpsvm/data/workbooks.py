@@ -84,14 +84,17 @@ def read_parquet(content: bytes, notes: list[str]) -> Grid:
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     except (pa.ArrowException, OSError, json.JSONDecodeError) as error:
         raise ValueError(f"cannot read the Parquet file: {error}") from error
-    if index := [name for name in index if name in table.column_names]:
+    index = {
+        name: _numbers_or_text(table[name], name) for name in table.column_names if name in index
+    }
+    if index:
         notes.append(f"left out {listing(map(quote, index))} (saved index)")
-        table = table.drop_columns(index)
+        table = table.drop_columns(list(index))
     if not (table.num_rows and table.num_columns):
         raise ValueError("there are no rows of data")
     names = [tidy(name) for name in table.column_names]
     columns = list(map(_numbers_or_text, table.columns, names))
-    return Grid(columns, np.arange(1, table.num_rows + 1), names)
+    return Grid(columns, np.arange(1, table.num_rows + 1), names, index=index)
 
 
 def _numbers_or_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 _TIMING = ("seconds", "spread", "cpu_seconds", "threads", "structure")
+# A spreadsheet would run such text, unless it is a number or a bare sign.
+_FORMULA, _SIGNED = re.compile(r"\s*[=+@-]|[\t\r]"), re.compile(r"[+-]([\d.]+([eE][+-]?\d+)?)?")
 TEX_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
 _LATEX = {
     **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
@@ -77,14 +79,18 @@ def _drawn(grid: "Table", width: int) -> str:
 
 
 def _csv(table: "pd.DataFrame") -> str:
+    import pandas as pd
+
     def safe(value: Any) -> Any:
         if isinstance(value, Mapping):
             return json.dumps(_plain(value), default=str)
-        # A spreadsheet would run such text as a formula.
-        runs = isinstance(value, str) and re.match(r"\s*[=+@-]|[\t\r]", value)
-        return "'" + value if runs and not re.fullmatch(r"[+-][\d.]+", value) else value
+        runs = isinstance(value, str) and _FORMULA.match(value) and not _SIGNED.fullmatch(value)
+        return "'" + value if runs else value
 
-    return table.map(safe).rename(columns=safe).to_csv(index=False, lineterminator="\n")[:-1]
+    table = table.copy()
+    for j in (j for j, numeric in enumerate(_numeric(table)) if not numeric):
+        table.isetitem(j, pd.Series(map(safe, table.iloc[:, j]), table.index, dtype=object))
+    return table.rename(columns=safe).to_csv(index=False, lineterminator="\n")[:-1]
 
 
 def _json(table: "pd.DataFrame") -> str:

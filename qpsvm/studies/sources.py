@@ -17,6 +17,7 @@ from qpsvm.data.dataset import Dataset
 from qpsvm.data.labels import two_classes
 from qpsvm.data.qp_files import holds_qp, read_qp
 from qpsvm.data.reading import read_data
+from qpsvm.models.imputing import fill_values, filled, with_gaps
 from qpsvm.models.scaling import Scaling
 from qpsvm.problems.qp import QP
 from qpsvm.studies.grid import GRID_KEYS, Grid, read_grid
@@ -25,10 +26,12 @@ from qpsvm.studies.spec import Study
 from qpsvm.studies.values import flag, whole_number
 
 READING = [
-    name for name in inspect.signature(read_data).parameters if name not in ("schema", "task")
+    name
+    for name in inspect.signature(read_data).parameters
+    if name not in ("schema", "task", "keep_missing")
 ]
-FLAGS = ("drop_missing", "merge_case", "keep_case", "header", "precomputed")
-CLASSES, COMMON = ("positive", "negative"), ("name", "sample", *GRID_KEYS)
+FLAGS = ("drop_missing", "merge_case", "keep_case", "header", "precomputed", "impute")
+CLASSES, COMMON = ("positive", "negative"), ("name", "sample", "impute", *GRID_KEYS)
 KEYS = {
     "path": [*READING, *CLASSES, *COMMON],
     "public": ["public", *READING[1:], *CLASSES, *COMMON],
@@ -130,8 +133,9 @@ def _load_qp(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid)
 
 
 def _load(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid) -> Loaded:
-    if "precomputed" in grid.kernels and (grid.scale or "sample" in entry):
-        key = "scale" if grid.scale else "sample"
+    impute = entry.get("impute", False)
+    if "precomputed" in grid.kernels and (grid.scale or impute or "sample" in entry):
+        key = "scale" if grid.scale else "impute" if impute else "sample"
         raise ValueError(f"Data {name}: {key} cannot apply to a precomputed kernel.")
     one_hot: tuple[int, ...] = ()
     if "X" in entry:
@@ -141,12 +145,14 @@ def _load(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid) ->
         X, y, weights, one_hot = data.X, data.y, data.weights, data.schema.one_hot
         summary = data.summary.removeprefix(f"{data.name}: ")
     try:
-        X = inputs.matrix(X)
+        X = with_gaps(X) if impute else inputs.matrix(X)
         y = _checked_y(y, X.shape[0], grid.task)
         if "sample" in entry:
             rows = _sample(len(y), whole_number(entry["sample"], "sample"))
             X, y, weights = X[rows], y[rows], None if weights is None else weights[rows]
             summary += f"; a sample of {len(rows):,} rows"
+        if impute:
+            X, summary = filled(X, fill_values(X, weights)), f"{summary}; imputed"
     except ValueError as error:
         raise ValueError(f"Data {name}: {error}") from error
     if grid.scale:
@@ -165,6 +171,7 @@ def _dataset(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid)
     precomputed, classifies = "precomputed" in grid.kernels, grid.task == "classification"
     options: dict[str, Any] = {"precomputed": precomputed or None, "task": grid.task}
     options |= {key: entry[key] for key in READING if key in entry and key != "path"}
+    options["keep_missing"] = entry.get("impute", False)
     if classifies and not entry.keys() & CLASSES:
         del options["task"]  # so that measurements are named as such
     data = read_data(path, **options) if path else bundled(entry["bundled"])

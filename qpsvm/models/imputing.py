@@ -1,0 +1,34 @@
+"""Filling in missing numbers, in a way that a model can store."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.common import inputs
+from qpsvm.common.arrays import Floats, Matrix
+from qpsvm.numerics.threads import warning_filters_kept
+
+
+def with_gaps(X: Any) -> Matrix:
+    """X as `inputs.matrix` gives it, but perhaps with NaN."""
+    if hasattr(X, "iloc") and X.isna().any(axis=None):  # pandas' own NA is no number to NumPy
+        X = X.astype(object).where(X.notna(), np.nan)
+    return inputs.matrix(X, check_values=False)
+
+
+def fill_values(X: Matrix, weights: Floats | None = None) -> Floats:
+    """Each column's mean over the rows that have weight, or 0 if they have no value in it."""
+    from sklearn.impute import SimpleImputer
+
+    rows = X if weights is None else X[np.flatnonzero(weights)]
+    with warning_filters_kept:
+        return np.nan_to_num(SimpleImputer(keep_empty_features=True).fit(rows).statistics_)
+
+
+def filled(X: Matrix, fill: Floats) -> Matrix:
+    """X with its column's entry of `fill` in place of each NaN, and checked."""
+    if isinstance(X, np.ndarray):
+        return inputs.matrix(np.where(np.isnan(X), fill, X))
+    values = np.where(np.isnan(X.data), fill[X.indices], X.data)
+    return inputs.matrix(sparse.csr_array((values, X.indices, X.indptr), shape=X.shape))
