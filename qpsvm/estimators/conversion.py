@@ -7,18 +7,16 @@ import os
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from qpsvm.models.libsvm_writing import write_libsvm_model
 from qpsvm.models.model import Model
 from qpsvm.models.model_file import load_model, write_model
-from qpsvm.models.scaling import Scaling
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a model file, for `load_model`, with the labels, the scaling and the certificates.
 
-    `model` is a fitted SVM or search, a Pipeline of a StandardScaler and one, or a Model.
+    `model` is a fitted SVM or search, a Model, or a Pipeline that has any of SimpleImputer,
+    StandardScaler, MinMaxScaler and MaxAbsScaler before one.
     """
     write_model(model_of(model), path)
 
@@ -29,35 +27,28 @@ def write_libsvm(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def model_of(source: Any) -> Model:
-    """The Model in a fitted estimator, with the scaler before it if there is one."""
+    """The Model in a fitted estimator, with the imputers and scalers before it."""
     steps, last = unwrapped(source)
     model = bare_model(last)
     if not steps:
         return model
-    from sklearn.preprocessing import StandardScaler
+    from qpsvm.estimators.preprocessing import with_steps
 
-    from qpsvm.estimators.from_sklearn import feature_names
-
-    scaler, d = steps[0], model.n_features
-    if len(steps) > 1 or type(scaler) is not StandardScaler or model.scaling:
-        names = ", ".join(type(step).__name__ for step in steps)
-        raise ValueError(f"The only preprocessing a model file holds is one scaling, not {names}.")
-    scaling = Scaling(
-        np.asarray(scaler.mean_ if scaler.with_mean else np.zeros(d), np.float64),
-        np.asarray(scaler.scale_ if scaler.with_std else np.ones(d), np.float64),
-    )
-    return replace(model, scaling=scaling, feature_names=feature_names(scaler))
+    return with_steps(steps, model)
 
 
 def unwrapped(source: Any) -> tuple[list[Any], Any]:
     """The transformers and the final estimator inside any pipelines and searches."""
+    *steps, last = _flattened(source) or [source]
+    return steps, last
+
+
+def _flattened(source: Any) -> list[Any]:
     if hasattr(source, "best_estimator_"):
-        return unwrapped(source.best_estimator_)
-    if not hasattr(source, "steps"):
-        return [], source
-    before = [step for _, step in source.steps[:-1] if step not in (None, "passthrough")]
-    after, last = unwrapped(source.steps[-1][1])
-    return before + after, last
+        return _flattened(source.best_estimator_)
+    if hasattr(source, "steps"):
+        return [inner for _, step in source.steps for inner in _flattened(step)]
+    return [] if source is None or source == "passthrough" else [source]
 
 
 def is_model_or_path(source: Any) -> bool:

@@ -12,6 +12,7 @@ from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices, Matrix, dense
 from qpsvm.common.caching import cached_property
 from qpsvm.kernels.formulas import Kernel
+from qpsvm.models.imputing import with_gaps
 from qpsvm.models.parts import Part
 from qpsvm.models.scaling import Scaling
 from qpsvm.problems.families import FAMILIES
@@ -35,9 +36,12 @@ class Labelled:
     targets: Floats | None = None
 
     @classmethod
-    def of(cls, X: Any, y: Any, sample_weight: Any = None, family: str = "c_svc") -> "Labelled":
-        """y is read as the family needs it: as labels, as targets, or not at all."""
-        task, X = FAMILIES[inputs.choice(family, FAMILIES, "family")].task, inputs.matrix(X)
+    def of(
+        cls, X: Any, y: Any, sample_weight: Any = None, family: str = "c_svc", gaps: bool = False
+    ) -> "Labelled":
+        """y is read as labels, as targets, or not at all. With `gaps`, X may hold NaN."""
+        task = FAMILIES[inputs.choice(family, FAMILIES, "family")].task
+        X = with_gaps(X) if gaps else inputs.matrix(X)
         n = X.shape[0]
         weights = None if sample_weight is None else inputs.sample_weights(sample_weight, n)
         if weights is not None and not weights.any():

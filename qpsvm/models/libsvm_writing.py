@@ -9,17 +9,26 @@ from scipy import sparse
 
 from qpsvm.common.arrays import ROUNDOFF, TINY, Floats, Indices, dense
 from qpsvm.common.atomic import atomic_write
+from qpsvm.data.dataset import Schema
 from qpsvm.models.libsvm_reading import KERNEL_PARAMETERS, SVM_TYPES
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import pair_weights, reordered_pairs, to_layout
+from qpsvm.models.settings import Settings
 from qpsvm.problems.families import FAMILIES
 
 FAITHFUL = 1e-6  # how far a linear model's decision values may move when written as vectors
 
 
 def write_libsvm_model(model: Model, path: str | os.PathLike[str]) -> None:
-    if obstacle := _obstacle(model):
-        raise ValueError(f"LIBSVM's format cannot hold {obstacle}. Use a qpsvm model file instead.")
+    _refuse_unfit(
+        model.kernel.name,
+        model.classes.tolist(),
+        model.schema,
+        scaled=bool(model.scaling or model.target_scaling),
+        imputed=model.fill is not None,
+        against_rest=model.against_rest,
+        break_ties=model.break_ties,
+    )
     kernel, order = model.kernel, model.precedence
     vectors, owners, alpha = _vectors_to_write(model)
     classes: dict[str, list[Any]] = {}
@@ -52,21 +61,43 @@ def write_libsvm_model(model: Model, path: str | os.PathLike[str]) -> None:
             file.write(" ".join([*map(str, line.tolist()), *entries]) + "\n")
 
 
-def _obstacle(model: Model) -> str | None:
-    classes = np.array(model.classes.tolist())
-    if model.kernel.name not in KERNEL_PARAMETERS:
-        return f"a {model.kernel.name} kernel"
-    if classes.dtype.kind not in "biuf":
-        return "text labels, only whole numbers"
-    if (classes % 1).any() or np.abs(classes).max(initial=0) >= 2.0**31:
-        return "labels other than whole numbers below 2^31"
-    if model.against_rest:
-        return "classes set one against the rest"
-    if model.scaling or model.target_scaling:
-        return "scaling"
-    if model.schema and any(column.categories for column in model.schema.columns):
-        return "the encoding of text columns"
-    return "break_ties=True" if model.break_ties and len(classes) > 2 else None
+def check_settings(settings: Settings, schema: Schema) -> None:
+    """Refuse, before the work of training it, a model that the format could not hold."""
+    _refuse_unfit(
+        getattr(settings.kernel, "name", settings.kernel),
+        list(schema.classes),
+        schema,
+        scaled=settings.scale,
+        imputed=settings.impute,
+        against_rest=settings.against_rest,
+    )
+
+
+def _refuse_unfit(
+    kernel: str,
+    labels: list[Any],
+    schema: Schema | None,
+    *,
+    scaled: bool,
+    imputed: bool,
+    against_rest: bool,
+    break_ties: bool = False,
+) -> None:
+    classes = np.array(labels)
+    text = classes.dtype.kind not in "biuf"
+    unfit = not text and ((classes % 1).any() or np.abs(classes).max(initial=0) >= 2.0**31)
+    obstacles = {
+        f"a {kernel} kernel": kernel not in KERNEL_PARAMETERS,
+        "text labels, only whole numbers": text,
+        "labels other than whole numbers below 2^31": unfit,
+        "classes set one against the rest": against_rest and len(labels) > 2,
+        "scaling": scaled,
+        "the values that fill in missing numbers": imputed,
+        "the encoding of text columns": schema and schema.one_hot,
+        "break_ties=True": break_ties and len(labels) > 2,
+    }
+    for obstacle in (name for name, present in obstacles.items() if present):
+        raise ValueError(f"LIBSVM's format cannot hold {obstacle}. Use a qpsvm model file instead.")
 
 
 def _vectors_to_write(model: Model) -> tuple[sparse.csr_array, Indices, Floats]:

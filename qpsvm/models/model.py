@@ -19,6 +19,7 @@ from qpsvm.kernels.expansion import VALUES_AT_ONCE, Blocks, Expansion, Finish, n
 from qpsvm.kernels.formulas import Kernel
 from qpsvm.models import pairs
 from qpsvm.models.checked import Checked
+from qpsvm.models.imputing import filled, with_gaps
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.parts import Part, part_count, parts_of
 from qpsvm.models.scaling import Scaling
@@ -44,6 +45,7 @@ class Model(Checked):
         give them well enough: see `weights`.
     precedence : the classes in the order in which they win a tied vote
     parameters : those of the family's, such as C, that the model is known to be trained with
+    fill : for each feature, what takes the place of a missing number, before scaling
     target_scaling : what a regression's targets were standardised by. Predictions undo it.
     break_ties : whether a tied vote goes to the most confident class instead
     """
@@ -63,6 +65,7 @@ class Model(Checked):
     against_rest: bool = False
     class_weights: Floats | None = None
     certificates: Ledger | tuple[()] = ()
+    fill: Floats | None = None
     scaling: Scaling | None = None
     target_scaling: Scaling | None = None
     schema: Schema | None = None
@@ -110,6 +113,8 @@ class Model(Checked):
             self._freeze("w", p, d)
         if self.class_weights is not None:
             self._freeze("class_weights", k)
+        if self.fill is not None:
+            self._freeze("fill", d)
         if self.scaling and len(self.scaling.mean) != d:
             raise ValueError(f"scaling must cover {d} features")
         if self.feature_names and len(self.feature_names) != d:
@@ -196,23 +201,33 @@ class Model(Checked):
             n_features=width,
             vectors=_padded(self.vectors, width) if stored else self.vectors,
             w=None if self.w is None else _padded(self.w, width),
+            fill=None if self.fill is None else np.pad(self.fill, (0, width - self.n_features)),
             scaling=self.scaling and self.scaling.widened(width),
             feature_names=None,
         )
 
     def matched_with(self, X: Any) -> tuple["Model", Matrix]:
-        """The model and X, checked and with the same columns. X is not yet scaled."""
-        if self.feature_names and hasattr(X, "columns"):
-            if missing := [name for name in self.feature_names if name not in X.columns]:
-                raise ValueError(f"X lacks columns that the model was trained on: {missing[:8]}.")
-            X = X[list(self.feature_names)]
+        """The model and X, checked, with the same columns and no gaps. X is not yet scaled."""
+        X = self._features_in(X) if hasattr(X, "columns") else X
         model = self
         if self.schema and self.schema.index_base is not None:  # LIBSVM text has no set width
-            X = inputs.matrix(X)
+            X = with_gaps(X)
             model = self.widened(X.shape[1])
-            if self.kernel.name != "precomputed":
-                return model, _padded(X, self.n_features)
+            X = X if self.kernel.name == "precomputed" else _padded(X, self.n_features)
+        if model.fill is not None and (X := with_gaps(X)).shape[1] == model.n_features:
+            X = filled(X, model.fill)
         return model, new_rows(X, model.n_features, self.kernel)
+
+    def _features_in(self, frame: Any) -> Any:
+        if self.feature_names:
+            if missing := [name for name in self.feature_names if name not in frame.columns]:
+                raise ValueError(f"X lacks columns that the model was trained on: {missing[:8]}.")
+            return frame[list(self.feature_names)]
+        if self.schema and self.schema.columns and not self.schema.precomputed:
+            from qpsvm.data.frames import encoded
+
+            return encoded(frame, self.schema, gaps=self.fill is not None)
+        return frame
 
     def _evaluate(self, X: Any, finish: Finish) -> NDArray[Any]:
         model, X = self.matched_with(X)

@@ -1,7 +1,8 @@
-"""Standardising columns or a target, in a way that a model can store."""
+"""Scaling columns or a target, in a way that a model can store."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,8 +10,12 @@ from scipy import sparse
 from qpsvm.common.arrays import ROUNDOFF, Floats, Matrix, dense
 from qpsvm.kernels.centring import shifted
 from qpsvm.models.checked import Checked
+from qpsvm.numerics.threads import warning_filters_kept
 
 DENSE_LIMIT = 1 << 22  # entries up to which sparse data is centred, and so made dense
+MOST_FILLED = 1 << 27  # zeros of sparse data that a range may turn into stored values: 1 GiB
+
+Range = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +61,38 @@ class Scaling(Checked):
         return cls(centre, np.where(constant, 1.0, scale))
 
     @classmethod
+    def of_columns(
+        cls, X: Matrix, weights: Floats | None, one_hot: Sequence[int], span: Range | None
+    ) -> "Scaling":
+        """Standardise, or map each column's extremes in the weighted rows to `span`."""
+        if span is None:
+            return cls.fit(X, weights, one_hot)
+        from sklearn.preprocessing import MinMaxScaler
+
+        rows = X if weights is None else X[np.flatnonzero(weights)]
+        extremes = np.vstack([dense(rows.min(axis=0)), dense(rows.max(axis=0))])
+        with warning_filters_kept:
+            found = cls.of_scaler(MinMaxScaler(span).fit(extremes))
+        mean, scale = found.mean.copy(), found.scale.copy()
+        mean[list(one_hot)], scale[list(one_hot)] = 0, 1
+        if X.shape[0] * np.count_nonzero(mean) > X.size + MOST_FILLED:  # the values stored
+            raise ValueError(
+                f"This range would fill in the zeros of {X.shape[0]:,} x {X.shape[1]:,} sparse "
+                "data. One that starts at 0 keeps the zeros of columns without negative values."
+            )
+        return cls(mean, scale)
+
+    @classmethod
+    def of_scaler(cls, scaler: Any) -> "Scaling":
+        """What a fitted StandardScaler, MinMaxScaler or MaxAbsScaler does."""
+        zeros = np.zeros(scaler.n_features_in_)
+        if hasattr(scaler, "feature_range"):
+            scale = 1 / (zeros + scaler.scale_)
+            return cls(scaler.data_min_ - scaler.feature_range[0] * scale, scale)
+        mean = scaler.mean_ if getattr(scaler, "with_mean", False) else 0
+        return cls(zeros + mean, zeros + (1 if scaler.scale_ is None else scaler.scale_))
+
+    @classmethod
     def of_target(cls, targets: Floats, weights: Floats | None) -> "Scaling":
         unit = 2.0 ** np.frexp(np.abs(targets).max())[1]  # so that no square underflows
         found = cls.fit(targets[:, None] / unit, weights)
@@ -71,6 +108,10 @@ class Scaling(Checked):
 
     def undo(self, values: Floats) -> Floats:
         return values * self.scale + self.mean
+
+    def then(self, later: "Scaling") -> "Scaling":
+        """This map and then another, as one."""
+        return Scaling(self.undo(later.mean), self.scale * later.scale)
 
     def widened(self, width: int) -> "Scaling":
         more = (0, width - len(self.mean))

@@ -14,8 +14,10 @@ class Settings(Parameters):
     Attributes
     ----------
     against_rest : set each of many classes against the rest, and not against each other one
+    impute : fill in each NaN with its column's mean, before any scaling
     scale : standardise the columns, but for those in `one_hot`, and a regression's targets. C and
         epsilon then apply to the standardised targets.
+    span : with `scale`, the range to map each column to, in place of standardising it
     time_limit, cache_size : in seconds and in MiB, as totals over all the model's parts
     """
 
@@ -26,7 +28,9 @@ class Settings(Parameters):
     class_weight: Mapping[Any, float] | str | None = None
     family: str = "c_svc"
     against_rest: bool = False
+    impute: bool = False
     scale: bool = False
+    span: tuple[float, float] | None = None
     one_hot: tuple[int, ...] = ()
     assume_psd: bool = False
     formulation: str = "kernel_dual"

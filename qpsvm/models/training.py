@@ -14,6 +14,7 @@ from qpsvm.data.dataset import Schema
 from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.blank import blank_ledger
 from qpsvm.models.certificates import PairCertificate, constancy, title_of
+from qpsvm.models.imputing import fill_values, filled
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.model import Model, read_by
@@ -54,7 +55,7 @@ def train(
     fails to give one.
     """
     settings = settings or Settings()
-    trainer = Trainer(Labelled.of(X, y, sample_weight, settings.family), settings)
+    trainer = Trainer(Labelled.of(X, y, sample_weight, settings.family, settings.impute), settings)
     [model] = trainer.path([settings.C], warm_start, progress)
     return model if schema is None else replace(model, schema=schema)
 
@@ -80,6 +81,8 @@ class Trainer:
         self.settings, self.gram, self.parameters = settings, gram, settings.parameters
         self.family = FAMILIES[inputs.choice(settings.family, FAMILIES, "family")]
         self.class_weights = data.class_weights(settings.class_weight)
+        self.fill = fill_values(data.X, data.weights) if settings.impute else None
+        data = data if self.fill is None else replace(data, X=filled(data.X, self.fill))
         self.scaling: Scaling | None = None
         self.target_scaling: Scaling | None = None
         self.counted = self.data = data = self._scaled(data) if settings.scale else data
@@ -96,7 +99,8 @@ class Trainer:
     def _scaled(self, data: Labelled) -> Labelled:
         if getattr(self.settings.kernel, "name", self.settings.kernel) == "precomputed":
             raise ValueError("A precomputed kernel cannot be scaled. Scale the data behind it.")
-        self.scaling = Scaling.fit(data.X, data.weights, self.settings.one_hot)
+        one_hot, span = self.settings.one_hot, self.settings.span
+        self.scaling = Scaling.of_columns(data.X, data.weights, one_hot, span)
         if data.targets is not None:
             self.target_scaling = Scaling.of_target(data.targets, data.weights)
         return data.scaled(self.scaling, self.target_scaling)
@@ -254,6 +258,7 @@ class Trainer:
             against_rest=self.against_rest,
             class_weights=self.class_weights[self.codes] if count else None,
             certificates=ledger,
+            fill=self.fill,
             scaling=self.scaling,
             target_scaling=self.target_scaling,
         )

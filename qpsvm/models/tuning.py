@@ -34,6 +34,10 @@ Fold = tuple[Indices, Indices]  # the rows to train on, and those to score on
 Scorer = Callable[[Model, Indices], float]
 
 
+class NoModelError(ValueError):
+    """Each point of the grid has a nu that is too large or too small for some fold."""
+
+
 @dataclass(frozen=True)
 class GridScores:
     """For each of `points` and each fold, the score, and the least tol at which the fit verifies.
@@ -58,7 +62,7 @@ def cross_validate(
     scorer: Scorer,
     progress: Progress | None = None,
 ) -> GridScores:
-    """Train on each fold at each point. Scaling and class weights are each fold's own.
+    """Train on each fold at each point. Imputing, scaling and class weights are each fold's own.
 
     `grid` has values for any of DEFAULT_GRID's names. Those that the model does not read are left
     out, and those that it reads and `grid` lacks get their defaults.
@@ -108,7 +112,7 @@ def cross_validate(
             share = spare / threads_for(tasks)
             map_solves(run, tasks)
     if refusals and np.isnan(shortfalls).any(axis=-1).all():
-        raise ValueError(f"No point of the grid has a model in every fold. {refusals[0]}")
+        raise NoModelError(f"No point of the grid has a model in every fold. {refusals[0]}")
     points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     return GridScores(points, *(each.reshape(-1, len(folds)) for each in (scores, shortfalls)))
 
@@ -151,7 +155,7 @@ def _check_folds(data: Labelled, folds: Sequence[Fold]) -> None:
 def _room_for_gram(whole: Trainer, kernel: Kernel) -> Floats | None:
     """Space for one Gram matrix that all folds and all C share, where that pays and fits."""
     settings, n = whole.settings, len(whole.data.codes)
-    if settings.scale or kernel.name == "linear" or not kernel.is_known_psd:
+    if settings.scale or settings.impute or kernel.name == "linear" or not kernel.is_known_psd:
         return None
     fits = 8 * n * n <= inputs.positive(settings.cache_size, "cache_size") * 2**20 / 2
     pays = fits and gram_of(kernel, whole.data.X).nanoseconds > WORTH_STORING
