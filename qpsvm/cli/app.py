@@ -14,6 +14,7 @@ import typer
 from qpsvm import __version__
 from qpsvm.cli import backends, compare, export, predict, study, train, tune, verify
 from qpsvm.cli.groups import with_groups
+from qpsvm.cli.libsvm_flags import sets_shrinking, translations
 from qpsvm.cli.output import BAD_INPUT, INTERRUPTED, UNVERIFIED, Unverified, say, show
 
 app = typer.Typer(
@@ -62,11 +63,16 @@ def main() -> int:
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command, by default the process's own, and return its exit status."""
+    words = sys.argv[1:] if arguments is None else arguments
+    if sets_shrinking(words):
+        return _fail(translations(words), BAD_INPUT)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
             return app(arguments, prog_name="qpsvm", standalone_mode=False) or 0
     except typer.TyperException as error:
+        if (unknown := getattr(error, "option_name", None)) and translations([unknown]):
+            return _fail(f"No such option: {unknown}. {translations(words)}", BAD_INPUT)
         context = getattr(error, "ctx", None)
         advice = f"see '{context.command_path if context else 'qpsvm'} --help'"
         return _fail(f"{error.format_message()} ({advice})", BAD_INPUT)

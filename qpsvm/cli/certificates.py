@@ -43,7 +43,8 @@ def show_certificates(certificates: "Sequence[PairCertificate]", data: "Dataset"
     verified, total = sum(each.optimal for each in certificates), len(certificates)
     if total > 1:
         order = "The worst come first" if total == len(listed) else f"The {len(listed)} worst"
-        show(f"{verified:,} of {total:,} pairs of classes are optimal. {order}:")
+        parts = "classes against the rest" if None in listed[0].classes else "pairs of classes"
+        show(f"{verified:,} of {total:,} {parts} are optimal. {order}:")
         show(f"{_table(listed)}\n")
     show(repr(listed[0]))
     return output.VERIFIED if verified == total else output.UNVERIFIED

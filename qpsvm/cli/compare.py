@@ -129,7 +129,10 @@ def compare(
         if svm:
             _describe_model(finished, svm.data, svm.target)
         if svm and report:
-            _write_report(report, finished, svm.data, settings | {"standardised": setup.scale})
+            settings |= (
+                {"range": setup.scale_range} if setup.span else {"standardised": setup.scale}
+            )
+            _write_report(report, finished, svm.data, settings | {"imputed": setup.impute})
     return output.VERIFIED if verified else output.UNVERIFIED
 
 

@@ -10,11 +10,14 @@ from qpsvm.cli.wording import flag_of
 
 NAMES = "c_svc (the default), nu_svc, one_class, epsilon_svr, nu_svr or quantile."
 Epsilon = Annotated[
-    float | None, Option(metavar="E", help="Half the width of the tube. By default 0.1.")
+    float | None,
+    Option("--epsilon", "-p", metavar="E", help="Half the width of the tube. By default 0.1."),
 ]
 Nu = Annotated[
     float | None,
-    Option("--nu", metavar="NU", help="The largest share of rows with a loss. By default 0.5."),
+    Option(
+        "--nu", "-n", metavar="NU", help="The largest share of rows with a loss. By default 0.5."
+    ),
 ]
 
 

@@ -68,7 +68,9 @@ class Reading:
     def for_training(self, path: Path, setup: "Setup") -> "Dataset":
         """Training data, which are a kernel matrix if and only if the kernel is precomputed."""
         precomputed, task = setup.kernel == "precomputed", setup.family and setup.task
-        data = self.read(path, precomputed=precomputed or None, task=task)
+        data = self.read(
+            path, precomputed=precomputed or None, task=task, keep_missing=setup.impute
+        )
         if data.schema.precomputed and not precomputed:
             raise ValueError(
                 f"{path} is a kernel matrix in LIBSVM's layout, so give --kernel precomputed. "
@@ -78,14 +80,21 @@ class Reading:
 
 
 def load_with_data(
-    model_file: Path, data_file: Path, reading: Reading, **more: Any
+    model_file: Path, data_file: Path, reading: Reading, every_row: bool = False
 ) -> "tuple[Model, Dataset]":
-    """A model, and a file that is read as its training data were."""
+    """A model, and a file that is read as its training data were.
+
+    With `every_row`, those that --drop-missing would leave out stay, with NaN for what they lack.
+    """
     from qpsvm.models.model_file import load_model
 
     model = load_model(model_file)
     schema = replace(model.schema or _schema_of_arrays(model), task=model.task)
-    data = reading.read(data_file, schema=schema, **more)
+    keep_missing = model.fill is not None or (every_row and reading.drop_missing)
+    drop_missing = reading.drop_missing and not every_row
+    data = reading.read(
+        data_file, schema=schema, keep_missing=keep_missing, drop_missing=drop_missing
+    )
     say(data.summary)
     return model.widened(data.X.shape[1]), data
 

@@ -2,7 +2,9 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
 
 from qpsvm.cli.family import Loss
 from qpsvm.cli.output import say
@@ -15,76 +17,160 @@ if TYPE_CHECKING:
     from qpsvm.models.model import Model
     from qpsvm.models.tuning import Fold
 
-SCORINGS = {  # each task's default comes first
-    "classification": ("accuracy", "balanced_accuracy"),
-    "detection": ("balanced_accuracy", "accuracy"),
-    "regression": ("r2", "rmse"),
-}
 ERRORS = ("rmse", "pinball")  # of which less is better
+FROM_RMSE = ("r2", "rmse")
 
 
-def check_scoring(scoring: str | None, loss: Loss) -> None:
-    from qpsvm.common import inputs
+@dataclass
+class Folding:
+    """The options that say how to cross-validate."""
 
-    if scoring is not None:
-        known = SCORINGS[loss.task] + ("pinball",) * loss.reads("quantile")
-        inputs.choice(scoring, known, f"--scoring for {loss.name}")
+    folds: Annotated[int, Option(metavar="K", min=2, help="In the file's order, by class.")] = 5
+    shuffle: Annotated[bool, Option("--shuffle", help="Shuffle the rows first.")] = False
+    seed: Annotated[
+        int | None, Option(metavar="N", min=0, max=2**32 - 1, help="Shuffle by it. By default 0.")
+    ] = None
+    scoring: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="By default balanced_accuracy or r2. Or rmse, pinball, or any of scikit-learn's.",
+        ),
+    ] = None
+
+    def check(self, loss: Loss) -> None:
+        from qpsvm.cli import scorers
+        from qpsvm.common import inputs
+
+        if self.scoring is None:
+            return
+        if scorers.needs_probabilities(self.scoring):
+            raise ValueError(f"--scoring {self.scoring} needs probabilities, and there are none.")
+        own = ["rmse"] * (loss.task == "regression") + ["pinball"] * loss.reads("quantile")
+        inputs.choice(
+            self.scoring, own + scorers.names_for(loss.task), f"--scoring for {loss.name}"
+        )
+
+    @property
+    def splitting(self) -> dict[str, Any]:
+        """The arguments of scikit-learn's splitters."""
+        shuffled = self.shuffle or self.seed is not None
+        order = {"shuffle": True, "random_state": self.seed or 0} if shuffled else {}
+        return {"n_splits": self.folds, **order}
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The folds, what a model should predict on them, and the `name` of the score."""
+    """The folds, what a model should predict on them, and the `name` of the score.
+
+    Where there are `classes`, the truth is a position among them. Of two, the second is positive.
+    """
 
     data: "Dataset"
     truth: "np.ndarray"
-    weights: "np.ndarray"
+    classes: "np.ndarray | None"
     folds: "list[Fold]"
     name: str
-    quantile: float | None
+    quantile: float | None = None
 
     @classmethod
-    def of(cls, data: "Dataset", count: int, name: str | None, quantile: float | None) -> "Trial":
+    def of(cls, data: "Dataset", folding: Folding, quantile: float | None) -> "Trial":
         import numpy as np
 
-        task = data.schema.task
-        weights = np.ones(len(data.rows)) if data.weights is None else data.weights
-        rows = np.flatnonzero(weights)
-        truth = _normal_or_not(data) if task == "detection" else np.asarray(data.y)
-        splits = _plain(rows, count) if task == "regression" else _by_class(data, rows, count)
+        name, regression = folding.scoring, data.schema.task == "regression"
+        rows = np.arange(len(data.rows)) if data.weights is None else np.flatnonzero(data.weights)
+        truth = _normal_or_not(data) if data.schema.task == "detection" else np.asarray(data.y)
+        splits = _plain(rows, folding) if regression else _by_class(data, rows, folding)
         folds = [(rows[training], rows[held_out]) for training, held_out in splits]
-        flat = task == "regression" and not all(np.ptp(truth[held]) for _, held in folds)
+        if not regression:
+            name = name or "balanced_accuracy"
+            classes = _classes_for(name, truth, data)
+            return cls(data, _positions(truth, classes), classes, folds, name)
+        flat = not all(np.ptp(truth[held]) for _, held in folds)
         if flat and name == "r2":
             raise ValueError(
                 "A fold's targets are all equal, so it has no R^2. Use --scoring rmse."
             )
-        usual = "pinball" if quantile else "rmse" if flat else SCORINGS[task][0]
-        return cls(data, truth, weights, folds, name or usual, quantile)
+        usual = "pinball" if quantile else "rmse" if flat else "r2"
+        return cls(data, truth, None, folds, name or usual, quantile)
 
     def score(self, model: "Model", rows: "np.ndarray") -> float:
         """For R^2 this is the RMSE, from which `measures` gets both."""
+        from qpsvm.cli.scorers import Classifier, Regressor
+
+        X, classes = self.data.X[rows], self.classes
+        if self.name in FROM_RMSE:
+            return rmse(model.predict(X) - self.truth[rows], self._weights(rows))
+        if classes is None:
+            return self._scored(Regressor(lambda: model.predict(X)), rows)
+        sign = 1 if classes[0] < classes[1] else -1  # a model's f is positive for the larger
+        fitted = Classifier(
+            _positions(classes, classes),
+            lambda: _positions(model.predict(X), classes),
+            lambda: sign * model.decision_function(X),
+        )
+        return self._scored(fitted, rows)
+
+    def constant_score(self) -> float | None:
+        """What always predicting the commonest class would score, if there are classes."""
         import numpy as np
 
-        predicted = model.predict(self.data.X[rows])
-        truth, weights = self.truth[rows], self.weights[rows]
-        if self.name in SCORINGS["regression"]:
-            return rmse(predicted - truth, weights)
-        if self.name == "pinball":
-            above = truth - predicted
-            return float(np.average(above * (self.quantile - (above < 0) * 1.0), weights=weights))
-        right = predicted == truth
-        if self.name == "accuracy":
-            return float(np.average(right, weights=weights))
-        codes = np.unique(truth, return_inverse=True)[1]
-        return float(np.mean(np.bincount(codes, right * weights) / np.bincount(codes, weights)))
+        from qpsvm.cli.scorers import Classifier
+
+        if self.classes is None:
+            return None
+        k, commonest = len(self.classes), np.bincount(self.truth, self.data.weights).argmax()
+
+        def score(rows: "np.ndarray") -> float:
+            guesses, f = np.full(len(rows), commonest), np.zeros((len(rows), k)[: 1 + (k > 2)])
+            return self._scored(Classifier(np.arange(k), lambda: guesses, lambda: f), rows)
+
+        return float(np.mean([score(rows) for _, rows in self.folds]))
 
     def measures(self, scores: "np.ndarray") -> "dict[str, np.ndarray]":
         """What `score` gave for each point and fold, under its name, and what follows from it."""
         import numpy as np
 
-        if self.name not in SCORINGS["regression"]:
+        if self.name not in FROM_RMSE:
             return {self.name: scores}
-        spreads = [spread(self.truth[rows], self.weights[rows]) or np.nan for _, rows in self.folds]
+        spreads = [
+            spread(self.truth[rows], self._weights(rows)) or np.nan for _, rows in self.folds
+        ]
         return {"rmse": scores, "r2": 1 - (scores / spreads) ** 2}
+
+    def _weights(self, rows: "np.ndarray") -> "np.ndarray | None":
+        return None if self.data.weights is None else self.data.weights[rows]
+
+    def _scored(self, fitted: Any, rows: "np.ndarray") -> float:
+        from qpsvm.cli.scorers import score
+
+        return score(self.name, fitted, self.truth[rows], self._weights(rows), self.quantile)
+
+
+def _classes_for(scoring: str, truth: "np.ndarray", data: "Dataset") -> "np.ndarray":
+    """The classes, with the positive one last if the score is about it alone."""
+    import numpy as np
+
+    from qpsvm.cli.scorers import OF_POSITIVES
+
+    classes, sizes = np.unique(truth, return_counts=True)
+    if not OF_POSITIVES.fullmatch(scoring) or (len(classes) > 2 and scoring == "average_precision"):
+        return classes
+    if len(classes) > 2:
+        other = "balanced_accuracy" if scoring.endswith("ratio") else f"{scoring}_macro"
+        raise ValueError(f"--scoring {scoring} is for two classes. Try {other}.")
+    if data.schema.task == "detection":
+        say("The outliers count as positive.")
+        return classes[::-1]
+    first = classes[0] == 1 if 1 in classes.tolist() else sizes[0] < sizes[1]
+    classes = classes[::-1] if first else classes
+    say(f"The class {data.schema.spell(classes.tolist())[1]!r} counts as positive.")
+    return classes
+
+
+def _positions(labels: "np.ndarray", classes: "np.ndarray") -> "np.ndarray":
+    order = classes.argsort()
+    return order[classes.searchsorted(labels, sorter=order)]
 
 
 def _normal_or_not(data: "Dataset") -> "np.ndarray":
@@ -104,15 +190,15 @@ def _normal_or_not(data: "Dataset") -> "np.ndarray":
     return np.where(data.y == normal, 1, -1)
 
 
-def _plain(rows: "np.ndarray", count: int) -> "list[Fold]":
+def _plain(rows: "np.ndarray", folding: Folding) -> "list[Fold]":
     from sklearn.model_selection import KFold
 
-    if len(rows) < count:
+    if len(rows) < (count := folding.folds):
         raise ValueError(f"There are too few rows ({len(rows)}) for {count} folds.")
-    return list(KFold(count).split(rows))
+    return list(KFold(**folding.splitting).split(rows))
 
 
-def _by_class(data: "Dataset", rows: "np.ndarray", count: int) -> "list[Fold]":
+def _by_class(data: "Dataset", rows: "np.ndarray", folding: Folding) -> "list[Fold]":
     """The folds that SVCCV and GridSearchCV make."""
     import numpy as np
     from sklearn.model_selection import StratifiedKFold
@@ -122,9 +208,9 @@ def _by_class(data: "Dataset", rows: "np.ndarray", count: int) -> "list[Fold]":
     (rarest,) = data.schema.spell([classes[sizes.argmin()]])
     if data.schema.classes and len(sizes) > 1 and (sizes > 1).sum() < 2:
         raise ValueError(f"Cross-validation needs two classes of two rows, but {rarest!r} has 1.")
-    if sizes.max() < count:
+    if sizes.max() < (count := folding.folds):
         raise ValueError(f"No class has rows for {count} folds. Use --folds {sizes.max()} or less.")
     if sizes.min() < count:
         say(f"Warning: {rarest!r} has too few rows ({sizes.min()}) to be in all {count} folds.")
     with warnings.catch_warnings(action="ignore"):  # scikit-learn's of the same names no class
-        return list(StratifiedKFold(count).split(codes, codes))
+        return list(StratifiedKFold(**folding.splitting).split(codes, codes))

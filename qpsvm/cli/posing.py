@@ -1,6 +1,6 @@
 """From a file and the options to one problem: an SVM on two classes, or a QP."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -50,18 +50,21 @@ def svm_on(whole: "Dataset", chosen: dict[str, Any], setup: Setup, sides: Sides)
     import numpy as np
 
     from qpsvm.data.labels import two_classes
+    from qpsvm.models.imputing import fill_values, filled
     from qpsvm.models.scaling import Scaling
     from qpsvm.problems.problem import Problem
 
     data = two_classes(whole, **vars(sides)) if setup.task == "classification" else whole
+    summary = whole.summary if data is whole else f"{whole.summary}; {_sides(data)}"
+    if setup.impute:
+        data = replace(data, X=filled(data.X, fill_values(data.X, data.weights)))
     X, y, target = data.X, data.y, None
     if setup.scale:
-        X = Scaling.fit(X, data.weights, data.schema.one_hot).apply(X)
+        X = Scaling.of_columns(X, data.weights, data.schema.one_hot, setup.span).apply(X)
     if setup.scale and y is not None and setup.task == "regression":
         target = Scaling.fit(y[:, None], data.weights)
         y = np.ravel(target.apply(y[:, None]))
     problem = Problem(X, y, sample_weight=data.weights, **chosen, **setup.arguments(data))
-    summary = whole.summary if data is whole else f"{whole.summary}; {_sides(data)}"
     return Svm(problem, data, target, summary)
 
 

@@ -1,6 +1,7 @@
 """The options that pose an SVM."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,7 +24,7 @@ PARAMETERS = {
 
 ClassWeights = Annotated[
     list[str] | None,
-    Option(metavar="LABEL=W|balanced", help="Multiply C for a class. Repeatable."),
+    Option(metavar="LABEL=W|balanced|none", help="Multiply C for a class. Repeatable."),
 ]
 
 
@@ -34,11 +35,12 @@ class Setup(Loss):
     kernel: Annotated[
         str, Option(metavar="NAME", help="linear, poly, rbf, laplacian, sigmoid or precomputed.")
     ] = "rbf"
-    degree: Annotated[int | None, Option(metavar="N", help="Of the poly kernel. By default 3.")] = (
-        None
-    )
+    degree: Annotated[
+        int | None, Option("--degree", "-d", metavar="N", help="Of the poly kernel. By default 3.")
+    ] = None
     coef0: Annotated[
-        float | None, Option(metavar="R", help="Of the poly and sigmoid kernels. By default 0.")
+        float | None,
+        Option("--coef0", "-r", metavar="R", help="Of the poly and sigmoid kernels. By default 0."),
     ] = None
     hard_margin: Annotated[
         bool, Option("--hard-margin", help="Allow no row inside the margin, as -C inf does.")
@@ -46,6 +48,15 @@ class Setup(Loss):
     class_weight: ClassWeights = None
     scale: Annotated[
         bool, Option("--scale", help="Standardise the columns of numbers, and a target.")
+    ] = False
+    scale_range: Annotated[
+        str | None,
+        Option(
+            metavar="LOW,HIGH", help="Like --scale, but map each column to a range, as in -1,1."
+        ),
+    ] = None
+    impute: Annotated[
+        bool, Option("--impute", help="Fill in a missing number with its column's mean.")
     ] = False
     assume_psd: Annotated[
         bool, Option("--assume-psd", help="Skip the check that the kernel is a valid one.")
@@ -55,6 +66,20 @@ class Setup(Loss):
         self.refuse_classes(class_weight=self.class_weight, hard_margin=self.hard_margin)
         if self.hard_margin and not self.reads("C"):
             raise ValueError(f"--hard-margin is -C inf, and the {self.name} family has no C.")
+        self.scale |= self.span is not None
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """The range to scale to."""
+        if self.scale_range is None:
+            return None
+        with suppress(ValueError):
+            low, high = map(float, self.scale_range.split(","))
+            if 0 < high - low < math.inf:
+                return low, high
+        raise ValueError(
+            f"--scale-range takes two rising numbers, such as 0,1, not {self.scale_range!r}."
+        )
 
     def parse_C(self, text: str) -> float:
         C = positive(text, "-C", infinite=self.task == "classification")
@@ -69,8 +94,9 @@ class Setup(Loss):
         from qpsvm.kernels.formulas import make_kernel
 
         name = make_kernel(self.kernel, 1.0, X=np.empty((0, 1)), **self._parameters).name
-        if self.scale and name == "precomputed":
-            raise ValueError("--scale cannot apply to a precomputed kernel.")
+        if (self.scale or self.impute) and name == "precomputed":
+            flag = "--scale" if self.scale else "--impute"
+            raise ValueError(f"{flag} cannot apply to a precomputed kernel.")
         for parameter, value in {
             "gamma": gamma,
             "degree": self.degree,
@@ -109,11 +135,16 @@ class Point:
 
     C: Annotated[
         str | None,
-        Option("-C", "--C", metavar="C", help="The cost of slack, or inf. By default 1."),
+        Option("-C", "--C", "-c", metavar="C", help="The cost of slack, or inf. By default 1."),
     ] = None
     gamma: Annotated[
         str | None,
-        Option(metavar="G", help="A number, auto or by default scale, as in scikit-learn."),
+        Option(
+            "--gamma",
+            "-g",
+            metavar="G",
+            help="A number, auto or by default scale, as in scikit-learn.",
+        ),
     ] = None
     epsilon: Epsilon = None
     nu: Nu = None
@@ -145,14 +176,18 @@ def class_weights(given: list[str] | None, data: "Dataset") -> "dict[Label, floa
     from qpsvm.data.categories import match
     from qpsvm.data.words import listing, quote
 
-    if not given or given == ["balanced"]:
-        return given[0] if given else None
+    if not given or given == ["none"]:
+        return None
+    if given == ["balanced"]:
+        return "balanced"
     classes, weights = data.schema.classes, {}
     spelled = data.schema.spell(classes)
     for entry in given:
         label, equals, weight = entry.rpartition("=")
         if not equals:
-            raise ValueError(f"--class-weight takes LABEL=WEIGHT or balanced alone, not {entry!r}.")
+            raise ValueError(
+                f"--class-weight takes LABEL=WEIGHT, or balanced or none alone, not {entry!r}."
+            )
         if (place := match([label], spelled)[0]) < 0:
             known = listing(map(quote, spelled), most=30)
             raise ValueError(f"--class-weight names {quote(label)}, but the classes are {known}.")
@@ -177,9 +212,9 @@ def _unevenness(data: "Dataset") -> float:
     import numpy as np
 
     if isinstance(data.X, np.ndarray):
-        ranges = np.ptp(data.X, axis=0)
+        ranges = np.fmax.reduce(data.X) - np.fmin.reduce(data.X)  # which pass over NaN
     else:
         ranges = np.zeros(data.X.shape[1])
-        np.maximum.at(ranges, data.X.indices, np.abs(data.X.data))
+        np.fmax.at(ranges, data.X.indices, np.abs(data.X.data))
     ranges = np.sort(ranges[ranges > 0])
     return float(ranges[-1]) / float(ranges[len(ranges) // 10]) if len(ranges) else 1.0

@@ -14,7 +14,7 @@ def score_line(
     """Nothing, if that would take labels and the file has none."""
     if data.schema.task == "detection":
         return _outliers(predicted < 0, data)
-    if data.y is None:
+    if data.y is None or not data.labelled.any():
         return ""
     predicted, y = predicted[data.labelled], data.y[data.labelled]
     if data.schema.task == "regression":

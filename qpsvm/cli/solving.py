@@ -41,6 +41,10 @@ class Training(Limits):
         float | None, Option(metavar="SECONDS", help="Then keep the best model so far.")
     ] = None
     cache_size: Annotated[float, Option(metavar="MIB", help="For SMO's kernel values.")] = 1024
+    one_vs_rest: Annotated[
+        bool,
+        Option("--one-vs-rest", help="Set each class against the rest, not against each other."),
+    ] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,7 +55,9 @@ class Training(Limits):
         from qpsvm.models.settings import Settings
 
         own = {name: value for name, value in vars(self).items() if name != "threads"}
-        own |= {"scale": setup.scale, "one_hot": data.schema.one_hot}
+        own["against_rest"] = own.pop("one_vs_rest")
+        own |= {"scale": setup.scale, "span": setup.span, "one_hot": data.schema.one_hot}
+        own["impute"] = setup.impute
         return Settings(**point, **setup.arguments(data), **own)
 
 

@@ -1,5 +1,6 @@
 """`qpsvm tune`."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from qpsvm.cli import output
+from qpsvm.cli.classes import is_skewed
 from qpsvm.cli.files import DataFile, Reading, check_model_output
-from qpsvm.cli.folds import ERRORS, Trial, check_scoring
+from qpsvm.cli.folds import ERRORS, Folding, Trial
+from qpsvm.cli.grids import Search, best_of, edge_remarks, numbers_in, significant
 from qpsvm.cli.output import Format, conclude, say, show
 from qpsvm.cli.problem import Setup, parse_gamma
 from qpsvm.cli.solving import Training
@@ -18,34 +21,35 @@ from qpsvm.cli.wording import flag_of
 if TYPE_CHECKING:
     import pandas as pd
 
-    from qpsvm.models.tuning import GridScores
-
 
 def tune(
     *,
     file: DataFile,
     C: Annotated[
         list[str] | None,
-        Option("-C", "--C", metavar="C,...", help="By default 0.01, 0.1, ..., 1000."),
+        Option("-C", "--C", "-c", metavar="C,...", help="By default 0.01, 0.1, ..., 1000."),
     ] = None,
     gamma: Annotated[
         list[str] | None,
-        Option(metavar="G,...", help="By default 1/64, 1/16, ..., 4 times 'scale'."),
+        Option(
+            "--gamma", "-g", metavar="G,...", help="By default 1/64, 1/16, ..., 4 times 'scale'."
+        ),
     ] = None,
     epsilon: Annotated[
         list[str] | None,
-        Option(metavar="E,...", help="By default 0.03, 0.1 and 0.3 of the target's deviation."),
+        Option(
+            "--epsilon",
+            "-p",
+            metavar="E,...",
+            help="By default 0.03, 0.1 and 0.3 of the target's deviation.",
+        ),
     ] = None,
     nu: Annotated[
         list[str] | None,
-        Option("--nu", metavar="NU,...", help="By default 0.05, 0.1, 0.25, 0.5 and 0.75."),
+        Option("--nu", "-n", metavar="NU,...", help="By default 0.05, 0.1, 0.25, 0.5 and 0.75."),
     ] = None,
     setup: Setup,
-    folds: Annotated[int, Option(metavar="K", min=2, help="In the file's order, by class.")] = 5,
-    scoring: Annotated[
-        str | None,
-        Option(metavar="NAME", help="accuracy, balanced_accuracy, r2, rmse or pinball."),
-    ] = None,
+    folding: Folding,
     model_file: Annotated[
         Path | None, Option("--model", metavar="FILE", help="Train the best on all rows, and save.")
     ] = None,
@@ -55,7 +59,8 @@ def tune(
 ) -> int:
     """Choose C, gamma, epsilon and nu by cross-validation.
 
-    With --scale, each fold is scaled on its own.
+    Each fold is scaled and imputed on its own. Where classes are skewed, each point is tried
+    without class weights and with balanced ones.
 
     \b
     Examples:
@@ -64,42 +69,60 @@ def tune(
       qpsvm tune prices.csv --family epsilon_svr --scale --epsilon 0.1,0.3
     """
     from qpsvm.models.labelled import Labelled
-    from qpsvm.models.tuning import cross_validate
     from qpsvm.reports.tables import format_table
 
     fixed, grid = setup.parameters(), _grid(setup, C, gamma, epsilon=epsilon, nu=nu)
-    check_scoring(scoring, setup)
+    setup.refuse_classes(one_vs_rest=training.one_vs_rest)
+    folding.check(setup)
     if model_file:
         check_model_output(model_file, file)
     data = reading.for_training(file, setup)
     say(data.summary)
     settings = training.settings(setup, data, **fixed)
-    rows = Labelled.of(data.X, data.y, data.weights, setup.name)
-    trial = Trial.of(data, folds, scoring, settings.quantile if setup.reads("quantile") else None)
+    rows = Labelled.of(data.X, data.y, data.weights, setup.name, gaps=setup.impute)
+    trial = Trial.of(data, folding, settings.quantile if setup.reads("quantile") else None)
     setup.hint_at_scaling(data)
-    with fitting("cross-validating", data, training.threads) as update:
-        search = cross_validate(rows, settings, grid, trial.folds, trial.score, update)
+    can_weigh = setup.task == "classification" and not (setup.class_weight or setup.hard_margin)
+    can_weigh &= trial.name != "accuracy"  # which counts every row alike
+    with fitting("cross-validating", data, training.threads) as update, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="sklearn")  # of poor points, which score so
+        constant = trial.constant_score()  # first, since the scorer may refuse these data
+        table = Search(rows, settings, trial, update).table(grid, can_weigh and is_skewed(data))
 
-    table, names, scoring = (
-        _results(search, trial, training.tol),
-        list(search.points[0]),
-        trial.name,
-    )
-    show(format_table(_rounded(table, scoring) if format == "table" else table, format))
-    best = table.sort_values(["rank", *names]).iloc[0]  # the smoothest of equals
-    chosen: dict[str, Any] = {name: float(best[name]) for name in names}
-    flags = " ".join(f"{flag_of(name)} {value:.8g}" for name, value in chosen.items())
-    score = f"{best[scoring]:{'.5g' if scoring in ERRORS else '.4f'}}"
-    conclude(f"Best: {flags}, with {scoring} {score} over {folds} folds.", format)
-    scored = table[scoring].notna().to_numpy()
-    if not scored.all():
+    gaps, scored = table.pop("gap"), table[trial.name].notna()
+    if not scored.any():
+        raise ValueError(f"No point has a score: {trial.name} is undefined on some fold.")
+    show(format_table(_rounded(table, trial.name) if format == "table" else table, format))
+    chosen = _announce_best(table, trial, constant, format)
+    if gaps.isna().any():
         say("A point without a score has no model in some fold: its nu is too large or too small.")
     if not (verified := table["verified"][scored].all()):
-        say(f"Not every fit is verified: the widest gap is {search.shortfalls[scored].max():.1e}.")
+        say(f"Not every fit is verified: the widest gap is {gaps[scored].max():.1e}.")
     if model_file:
         model = train_and_save(data, replace(settings, **chosen), training.threads, model_file)
         verified &= all(certificate.optimal for certificate in model.certificates)
     return output.VERIFIED if verified else output.UNVERIFIED
+
+
+def _announce_best(
+    table: "pd.DataFrame", trial: Trial, constant: float | None, format: str
+) -> dict[str, Any]:
+    """Print the best point and any doubts about it, and return it as changes to the settings."""
+    best, scoring = best_of(table), trial.name
+    chosen: dict[str, Any] = {name: float(best[name]) for name in numbers_in(table)}
+    flags = " ".join(f"{flag_of(name)} {value:.8g}" for name, value in chosen.items())
+    if best.get("class_weight") == "balanced":
+        chosen["class_weight"], flags = "balanced", f"{flags} --class-weight balanced"
+    score = f"{best[scoring]:{'.5g' if _has_units(scoring) else '.4f'}}"
+    conclude(f"Best: {flags}, with {scoring} {score} over {len(trial.folds)} folds.", format)
+    if constant is not None and best[scoring] <= constant + 1e-12:
+        advice = " Try --scoring balanced_accuracy." * (scoring == "accuracy")
+        say(
+            f"Warning: a model that predicts only one class, the commonest, scores as well.{advice}"
+        )
+    for remark in edge_remarks(table):
+        say(remark)
+    return chosen
 
 
 def _grid(
@@ -125,25 +148,12 @@ def _number(text: str, name: str) -> float:
         raise ValueError(f"{flag_of(name)} takes numbers with commas, not {text!r}.") from None
 
 
-def _results(search: "GridScores", trial: Trial, tol: float) -> "pd.DataFrame":
-    import pandas as pd
-
-    table, by_fold = pd.DataFrame(search.points), trial.measures(search.scores)
-    scores = by_fold.pop(trial.name)
-    table[trial.name], table["std"] = scores.mean(axis=1), scores.std(axis=1)
-    table = table.assign(**{name: other.mean(axis=1) for name, other in by_fold.items()})
-    table["verified"] = search.verified(tol)
-    means = _significant(table[trial.name], 12)  # equal means can differ in their last bit
-    ranks = means.rank(method="min", ascending=trial.name in ERRORS, na_option="bottom")
-    return table.assign(rank=ranks.astype(int))
-
-
-def _significant(values: "pd.Series", digits: int) -> "pd.Series":
-    return values.map(lambda value: float(f"{value:.{digits}g}"))
+def _has_units(scoring: str) -> bool:
+    return scoring in ERRORS or scoring.startswith("neg_")
 
 
 def _rounded(table: "pd.DataFrame", scoring: str) -> "pd.DataFrame":
     """Shares to four decimals, and errors, which have the target's units, to five digits."""
-    errors = table.columns.intersection([*ERRORS, "std"] if scoring in ERRORS else list(ERRORS))
+    errors = [name for name in table if _has_units(scoring if name == "std" else name)]
     shares = dict.fromkeys({scoring, "std", "r2"} - set(errors), 4)
-    return table.round(shares).assign(**{name: _significant(table[name], 5) for name in errors})
+    return table.round(shares).assign(**{name: significant(table[name], 5) for name in errors})

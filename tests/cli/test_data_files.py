@@ -176,8 +176,8 @@ def test_rows_without_a_label_are_predicted_and_not_scored(qpsvm):
     assert (status, out.split(), "50% (1/2)" in err) == (0, ["no", "yes", "no", "yes"], True)
     assert "Row 3 has no label" in qpsvm("verify model new").err
     Path("new").write_text("x1,x2,side\n0,0,no\n?,5,yes\n5,5,\n")
-    assert "get no line" in qpsvm("predict model new").err
-    assert qpsvm("predict model new --drop-missing").out.split() == ["no", "yes"]
+    assert "passes over such rows" in qpsvm("predict model new").err
+    assert qpsvm("predict model new --drop-missing").out.split() == ["no", "NA", "yes"]
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "balanced_accuracy"])
@@ -187,7 +187,7 @@ def test_tune_takes_a_class_with_fewer_rows_than_folds(qpsvm, scoring):
     table.to_csv("data", index=False)
     X, y = table.iloc[:, :4], table["species"]
     score = cross_val_score(SVC(gamma=0.1, tol=1e-9), X, y, scoring=scoring).mean()
-    assert tuned(qpsvm, "data --gamma 0.1", scoring) == pytest.approx(score)
+    assert tuned(qpsvm, "data --gamma 0.1 --class-weight none", scoring) == pytest.approx(score)
     assert "'setosa' has too few rows (1)" in qpsvm("tune data -C 1 --gamma 0.1").err
     assert "Use --folds 50 or less" in qpsvm("tune data --folds 51").err
 

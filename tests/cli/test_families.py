@@ -247,8 +247,12 @@ def test_one_class_is_tuned_against_the_rarer_label(qpsvm):
 
 
 def test_an_infeasible_nu_has_no_score_and_ranks_last(qpsvm):
-    table, err = tuned(qpsvm, "marked.csv --family nu_svc --nu 0.9,0.1 --gamma 0.1 --folds 3")
-    assert (table["accuracy"].isna().tolist(), table["rank"].tolist()) == ([True, False], [2, 1])
+    options = "--family nu_svc --nu 0.9,0.1 --gamma 0.1 --folds 3 --class-weight none"
+    table, err = tuned(qpsvm, f"marked.csv {options}")
+    assert (table["balanced_accuracy"].isna().tolist(), table["rank"].tolist()) == (
+        [True, False],
+        [2, 1],
+    )
     assert "Best: --gamma 0.1 --nu 0.1" in err
 
 
