@@ -14,7 +14,7 @@ from qpsvm.common import inputs
 from qpsvm.common.arrays import TINY, Floats, Indices, dense, read_only
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.formulas import make_kernel
-from qpsvm.kernels.gram import Gram, KeptGram, StoredGram
+from qpsvm.kernels.gram import Gram, KeptGram, RoundedGram, StoredGram
 from qpsvm.numerics.compiled import compiled
 from qpsvm.numerics.threads import parallel_map
 
@@ -122,11 +122,11 @@ def checked_matrix(matrix: Any, rows: Indices, balanced: bool, assume_psd: bool)
         weighted = _among(K, rows)
         delta = _needed_shift(weighted, rows, balanced, lambda: _precision(given))
         squares[rows] = _row_sizes(weighted)
-    gram = StoredGram(_shifted(K, delta), np.sqrt(squares + delta), doubt)
-    if K is given and not delta:
-        return Convex(gram, gram)
     by_columns = given if K is given else np.ascontiguousarray(given.T)
-    return Convex(gram, StoredGram(by_columns, np.sqrt(squares + asymmetry), doubt), delta)
+    stored = StoredGram(by_columns, np.sqrt(squares + asymmetry), doubt)
+    if K is not given:
+        return Convex(RoundedGram(_shifted(K, delta), np.sqrt(squares + delta)), stored, delta)
+    return Convex(KeptGram(stored, _shifted(K, delta), delta) if delta else stored, stored, delta)
 
 
 def looks_semidefinite(gram: Gram, rows: Indices, balanced: bool) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from qpsvm.common.arrays import ROUNDOFF, TINY, Floats, Indices, dense
 from qpsvm.kernels import panels
 from qpsvm.kernels.data_gram import DataGram
-from qpsvm.kernels.gram import Gram, KeptGram, StoredGram
+from qpsvm.kernels.gram import Gram, KeptGram, RoundedGram, StoredGram
 from qpsvm.kernels.panels import CANCELLING, LAPLACIAN, POLY, RBF, SIGMOID, Formula
 from qpsvm.kernels.points import Points, as_points, row_norms
 from qpsvm.numerics import costs
@@ -62,7 +62,7 @@ class _Stored(Extended):
     nanoseconds = costs.EXTENDING * costs.GATHERING
 
     def __init__(self, gram: StoredGram) -> None:
-        self.K, self.roundoffs = gram.K, np.zeros(gram.size)
+        self.K, self.roundoffs = gram.K, np.full(gram.size, float(isinstance(gram, RoundedGram)))
 
     def sums(self, weights: Floats, rows: Indices, columns: Indices) -> Floats:
         total, lost = np.zeros((2, len(columns)))

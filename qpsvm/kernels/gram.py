@@ -158,7 +158,7 @@ class StoredGram(Gram):
         self.size = len(K)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StoredGram, (self.K, self.sizes, self.doubt, self.real)
+        return type(self), (self.K, self.sizes, self.doubt, self.real)
 
     def write(
         self, rows: Indices, columns: Indices, out: Floats, slots: Indices, offset: int
@@ -189,13 +189,17 @@ class StoredGram(Gram):
         return out[columns]
 
 
+class RoundedGram(StoredGram):
+    """A matrix that stands for one from which it is up to two roundings away."""
+
+
 class KeptGram(StoredGram):
     """All the values of another Gram matrix, made once, with `delta` added to the diagonal."""
 
     def __init__(self, source: Gram, K: Floats | None = None, delta: float = 0.0) -> None:
         K = source.store(np.empty((source.size, source.size))) if K is None else K
         super().__init__(K, np.sqrt(source.magnitudes**2 + delta) if delta else source.magnitudes)
-        self.source, self.delta = source, delta
+        self.source, self.delta, self.doubt = source, delta, source.doubt
         self.roundoffs = source.roundoffs + bool(delta)
 
     def __reduce__(self) -> tuple[Any, ...]:

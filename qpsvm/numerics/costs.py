@@ -11,9 +11,12 @@ WORTH_KEEPING = 3 * COSTLY  # past this, one Gram matrix for solver and verifier
 LONGEST_KEEPING = 5e9  # for making that matrix, which a time limit cannot stop halfway
 EXTENDING = 4.0  # how many times as much a value costs in pairs of doubles
 BETWEEN_LOOKS = 5e7  # on each thread, for a sum that has a deadline to look at
+OVERRUN = 2e8  # how far past a deadline a step that cannot be stopped may be expected to end
 
 # Threads: the least job to share, the least piece, and the pieces' usual and greatest lengths.
 SHARED_JOB, LEAST_PIECE, USUAL_PIECE, LONGEST_PIECE = 3e5, 7e4, 2e6, 5e7
+
+RATIONAL_CELL = 1.5e3  # turning a double into an exact number
 
 NEWTON_OVERHEAD = 3e6  # of one Newton phase in SMO, however small
 
@@ -60,3 +63,18 @@ def newton_phase(size: float, itemsize: int) -> float:
 def few_rows(rows: int, entries: float, coefficients: int, blocks: int) -> bool:
     """Whether to predict row by row from a model of this size, and not by tiles."""
     return 0.3 * rows * (entries + coefficients) < 2e5 + 4e4 * blocks + 3 * entries + coefficients
+
+
+def pivoting(free: int) -> float:
+    """The factor that the active-set method starts from, made row by row."""
+    return free**3 / 12
+
+
+def guessing_weights(work: float) -> float:
+    """For a hull point, given rows x equations x the smaller. A large one takes a quicker way."""
+    return max(min(work, 1e9), work / 6)
+
+
+def eliminating(work: float) -> float:
+    """Solving for those weights in exact arithmetic."""
+    return 50 * work

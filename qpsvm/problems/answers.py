@@ -14,6 +14,7 @@ from typing import Any
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats
+from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import clock
 from qpsvm.problems.status import Status
 
@@ -32,6 +33,10 @@ def check_option_names(options: Mapping[str, Any], known: Collection[str], solve
 
 class Skipped(Exception):
     """Raised by a backend that will not try a problem. The message says why, and what to use."""
+
+
+class OutOfTime(Exception):
+    """Raised by work that cannot be done by its deadline."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,11 @@ class Request:
     @property
     def out_of_time(self) -> bool:
         return self.seconds_left <= 0
+
+    def reserve(self, nanoseconds: float) -> None:
+        """Raise `OutOfTime` if a step of this cost, which cannot be stopped, would end too late."""
+        if self.seconds_left * 1e9 <= max(nanoseconds - costs.OVERRUN, 0):
+            raise OutOfTime
 
 
 _watcher: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)

@@ -14,11 +14,8 @@ from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.summation import RUN, SAFETY
 from qpsvm.numerics.threads import parallel_map, spans, thread_count
+from qpsvm.problems.answers import OutOfTime
 from qpsvm.problems.problem import Problem
-
-
-class OutOfTime(Exception):
-    """Raised by work that was given a deadline, and has reached it."""
 
 
 def kernel_sums(

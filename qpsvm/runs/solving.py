@@ -125,7 +125,7 @@ def attempts(
         if isinstance(problem, QP):
             certificate: Any = certificate_of(problem, answer, request)
         else:
-            certificate = _certificate(problem, answer, request.tol)
+            certificate = _certificate(problem, answer, request)
         solution = _solution(blank, answer, certificate, request)
         working, checking = working + paused - began, checking + clock() - paused
         timings = Timings(answer.build_seconds, working - answer.build_seconds, checking)
@@ -218,7 +218,7 @@ def _distance(solution: Outcome) -> tuple[float, ...]:
     return min(certificate.shortfall, 0.05), certificate.primal, -certificate.dual
 
 
-def _certificate(problem: Problem, answer: Answer, tol: float) -> Certificate | None:
+def _certificate(problem: Problem, answer: Answer, request: Request) -> Certificate | None:
     numbers = [part for part in (answer.alpha, answer.b, answer.w) if part is not None]
     if (answer.alpha is None and answer.w is None) or not all(
         np.isfinite(part).all() for part in numbers
@@ -229,9 +229,10 @@ def _certificate(problem: Problem, answer: Answer, tol: float) -> Certificate | 
         answer.alpha,
         answer.b,
         answer.w,
-        tol,
+        request.tol,
         repair_model=True,
         claimed_ray=answer.claim is Status.infeasible,
+        request=request,
     )
     report_gap(certificate.relative_gap)
     return certificate

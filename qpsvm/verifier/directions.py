@@ -15,7 +15,6 @@ from qpsvm.kernels.row_sums import Bounded, combine_rows, project_rows
 from qpsvm.numerics.summation import SAFETY, accurate_sum
 from qpsvm.problems.feasibility import imbalance
 from qpsvm.problems.problem import Problem
-from qpsvm.problems.sums import kernel_sums
 
 
 class Square(NamedTuple):
@@ -41,10 +40,10 @@ def explicit(problem: Problem, w: Floats) -> Direction:
 
 
 def expansion(
-    problem: Problem, c: Floats, extended: bool, gram: Gram, repaired: bool = True
+    problem: Problem, c: Floats, sums: Bounded, gram: Gram, repaired: bool = True
 ) -> Direction:
-    """v for any kernel. A c that was not `repaired` is a model only, and gives no dual."""
-    magnitudes, (values, errors) = gram.magnitudes, kernel_sums(problem, c, extended, gram)
+    """v for any kernel, from K c. A c that was not `repaired` is a model only, with no dual."""
+    magnitudes, (values, errors) = gram.magnitudes, sums
     parts, sizes, moved = c * values, np.abs(c), imbalance(problem.terms, c)
     square_error = (sizes * errors).sum() + 2 * ROUNDOFF * np.abs(parts).sum()
     if repaired:

@@ -5,11 +5,33 @@ import numpy as np
 from qpsvm.common.arrays import Floats, used_columns
 from qpsvm.problems.feasibility import make_feasible
 from qpsvm.problems.problem import Problem
+from qpsvm.verifier.directions import combination
+from qpsvm.verifier.objectives import Offsets, lower_bound
 
 FIT_LIMIT = 300  # rows whose multipliers are fitted
 
 
-def guesses(problem: Problem, w: Floats, b: float, excess: Floats, unit: float) -> list[Floats]:
+def fitted_multipliers(problem: Problem, w: Floats, scores: Floats, offsets: Offsets) -> Floats:
+    """The best of some guesses, each also tried at the peak of the dual along its ray."""
+    terms = problem.terms
+    excess = terms.excesses(scores + offsets.b, offsets.epsilon)
+    unit = terms.spread or max(abs(offsets.b), abs(offsets.epsilon))
+    tried = [
+        make_feasible(terms, np.zeros(problem.n)),
+        *_guesses(problem, w, offsets.b, excess, unit),
+    ]
+
+    def dual(c: Floats) -> float:
+        return lower_bound(terms, c, combination(problem, c)[1]).value
+
+    for c in [] if terms.homogeneous else tried[1:]:
+        whole, half = dual(c), dual(c / 2)  # the dual is a parabola through 0
+        if whole < 2 * half:
+            tried.append(c * np.clip((4 * half - whole) / (8 * half - 4 * whole), 0, 1))
+    return max(tried, key=dual)
+
+
+def _guesses(problem: Problem, w: Floats, b: float, excess: Floats, unit: float) -> list[Floats]:
     """A few feasible guesses at c from KKT, given by how much each side is past its bend.
 
     A side past its bend gets its price, and one short of it 0. Those near it are fitted so that

@@ -10,6 +10,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices, dense, used_columns
+from qpsvm.numerics import costs
+from qpsvm.problems.answers import OutOfTime, Request
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.sums import kernel_sums
 from qpsvm.verifier.certificate import HullPoint
@@ -24,7 +26,9 @@ Equations = tuple[Floats, Floats]
 Number = Callable[[Floats], Floats]  # turns doubles into the numbers to work with
 
 
-def find_hull_point(problem: Problem, alpha: Floats, claimed: bool) -> HullPoint | None:
+def find_hull_point(
+    problem: Problem, alpha: Floats, claimed: bool, request: Request
+) -> HullPoint | None:
     """The common point that a feasible alpha points at, if it can be proved to be one.
 
     That is tried only if alpha looks like a ray, or is `claimed` to be one.
@@ -34,12 +38,20 @@ def find_hull_point(problem: Problem, alpha: Floats, claimed: bool) -> HullPoint
     kernel, alpha = problem.kernel, alpha / alpha.max()
     if kernel.is_radial or kernel.name == "sigmoid":  # no other rows are exactly dependent
         return None
-    if not (claimed or _looks_like_ray(problem, alpha)):
-        return None
+    try:
+        if claimed or _looks_like_ray(problem, alpha, request.deadline):
+            return _proved_point(problem, alpha, request)
+    except OutOfTime:
+        if claimed:  # the solver has finished, so time is all that was missing
+            request.deadline = -math.inf
+    return None
+
+
+def _proved_point(problem: Problem, alpha: Floats, request: Request) -> HullPoint | None:
     rows = np.argsort(-alpha, kind="stable")[: np.count_nonzero(alpha)]
     width = _feature_count(problem, rows)
     rows = rows[: max(2, int(CELL_LIMIT // (width or FEATURE_LIMIT)))]
-    weights = _proved_weights(problem, rows, width, alpha[rows])
+    weights = _proved_weights(problem, rows, width, alpha[rows], request)
     if weights is None:
         return None
     order = np.argsort(rows[weights > 0])
@@ -55,24 +67,26 @@ def _twins(problem: Problem) -> HullPoint | None:
     return HullPoint(rows, np.ones(2), dense(problem.X[rows[:1]])[0] if problem.linear else None)
 
 
-def _looks_like_ray(problem: Problem, alpha: Floats) -> bool:
+def _looks_like_ray(problem: Problem, alpha: Floats, deadline: float) -> bool:
     c = alpha * problem.y
     if problem.linear:
         square = np.square(c @ problem.centred.X).sum()
     else:
-        square = c @ kernel_sums(problem, c).values
+        square = c @ kernel_sums(problem, c, deadline=deadline).values
     return bool(square <= (NEARLY * (alpha * problem.gram.magnitudes).sum()) ** 2)
 
 
 def _proved_weights(
-    problem: Problem, rows: Indices, width: int | None, alpha: Floats
+    problem: Problem, rows: Indices, width: int | None, alpha: Floats, request: Request
 ) -> Floats | None:
     from qpsvm.verifier import nonnegative
 
     def exactly(rows: Indices) -> Equations:
+        request.reserve(costs.RATIONAL_CELL * len(rows) * equations)
         return _equations(_features(problem, rows, width, nonnegative.rational), problem, rows)
 
     def proved(A: Floats, target: Floats, rounded_once: bool) -> Floats | None:
+        request.reserve(costs.guessing_weights(_work(*A.shape)))
         weights, basis = nonnegative.guess_solution(A, target, 2 * alpha / alpha.sum())
         if len(basis) == 0:
             return None
@@ -82,14 +96,15 @@ def _proved_weights(
         if independent or _work(len(basis), equations) > ELIMINATION_WORK:
             return None
         used = np.flatnonzero(weights)
-        found = nonnegative.by_elimination(
-            *exactly(rows[used]), weights[used], used.searchsorted(basis)
-        )
+        exact = exactly(rows[used])
+        request.reserve(costs.eliminating(_work(len(basis), equations)))
+        found = nonnegative.by_elimination(*exact, weights[used], used.searchsorted(basis))
         return None if found is None else np.bincount(used, found, len(rows))
 
     equations = width or (problem.centred.X.shape[1] + 1 if problem.linear else len(problem.rows))
     if _work(len(rows), equations) <= SIMPLEX_WORK:
-        return nonnegative.by_simplex(*exactly(rows))
+        return nonnegative.by_simplex(*exactly(rows), request.deadline)
+    request.reserve(costs.guessing_weights(_work(len(rows), width or GRAM_FEATURES)))
     if width is None:  # the values against some of the rows serve as features
         values = problem.given_gram.block(rows[:GRAM_FEATURES], rows).T
         return proved(*_equations(_moved(problem, values), problem, rows), rounded_once=False)
@@ -97,6 +112,7 @@ def _proved_weights(
     if not np.isfinite(A).all():
         return None
     if A.size <= REWRITE_CELLS and nonnegative.has_near_repeats(A):
+        request.reserve(3 * costs.RATIONAL_CELL * A.size)  # to rationals, combined, and back
         return proved(*nonnegative.without_near_repeats(*exactly(rows)), rounded_once=True)
     return proved(A, target, rounded_once=problem.linear)
 

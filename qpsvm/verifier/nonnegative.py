@@ -13,6 +13,8 @@ from scipy.linalg import qr, solve_triangular
 from scipy.optimize import nnls
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
+from qpsvm.numerics.compiled import clock
+from qpsvm.problems.answers import OutOfTime
 
 NNLS_WORK = 1e9  # unknowns x equations x the smaller of the two
 REPEAT = 1e-11  # an equation is a near repeat if the others explain all but this share of it
@@ -22,7 +24,7 @@ def rational(values: Floats) -> Floats:
     return np.frompyfunc(lambda value: fmpq(*float(value).as_integer_ratio()), 1, 1)(values)
 
 
-def by_simplex(A: Floats, target: Floats) -> Floats | None:
+def by_simplex(A: Floats, target: Floats, deadline: float = math.inf) -> Floats | None:
     """Phase one of the simplex method under Bland's rule, for target >= 0. It misses none."""
     lines = np.column_stack([A, target]) + fmpq(0)
     tableau = np.array([fmpq_mat([line]).numer_denom()[0].entries() for line in lines.tolist()])
@@ -30,6 +32,8 @@ def by_simplex(A: Floats, target: Floats) -> Floats | None:
     m, n = A.shape
     basis, divisor = list(range(n, n + m)), 1
     while tableau[-1, -1] > 0:
+        if clock() >= deadline:
+            raise OutOfTime
         improving = np.flatnonzero(tableau[-1, :-1] > 0)
         if len(improving) == 0:
             return None

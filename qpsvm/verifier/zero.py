@@ -8,6 +8,8 @@ from qpsvm.kernels.row_sums import Bounded
 from qpsvm.problems.problem import Problem
 from qpsvm.verifier.directions import Square
 
+RESOLUTION = 2.0**-58  # the share of its terms below which no solver in doubles can place |v|^2
+
 
 def zero_scale(
     problem: Problem, c: Floats, v: Bounded | None, v_square: Square, flat: bool
@@ -20,7 +22,7 @@ def zero_scale(
     if terms.homogeneous:  # the optimum lies between -(|v|^2 + looseness sum(c)^2) / 2 and 0
         total = float(np.abs(c).sum())
         vanishes = (
-            v_square.value <= v_square.error
+            v_square.value <= max(v_square.error, _unresolved(problem, c))
             if v is None
             else problem.centred.cancels(v.values, total)
         )
@@ -36,6 +38,10 @@ def zero_scale(
     scale = min(terms.prices.sum() * size**power, (size / _reach(problem)) ** 2)
     # A constant is judged by its loss alone, which the last digit of b can cause.
     return float(max(scale, terms.prices.sum() * grain**power * flat))
+
+
+def _unresolved(problem: Problem, c: Floats) -> float:
+    return RESOLUTION * float((np.abs(c) * problem.gram.magnitudes).sum()) ** 2
 
 
 def _reach(problem: Problem) -> float:

@@ -140,12 +140,13 @@ def the_manuals_formulas_hold():
     ones = posed(np.ones((1024, 1024)), kernel="precomputed")
     c = np.append([-1, 1 + 4 * U], np.zeros(1022))  # its balance is 4u, and so is each score
     e, rho = 1.01 * (2 + 2 + 21) * 2, 1.01 * 4
-    (_, errors), square = directions.expansion(ones, c, False, ones.gram)
+    (_, errors), square = directions.expansion(ones, c, sums.kernel_sums(ones, c), ones.gram)
     assert same(errors / U, e + rho)
     assert same(square.error / U, 2 * e)
     # With the identity, each score is 1 in size, and a = 19.
     identity, e = posed(np.eye(2), kernel="precomputed"), 1.01 * (2 + 2 + 19) * 2 + 1
-    square = directions.expansion(identity, c[:2], False, identity.gram).square
+    scores = sums.kernel_sums(identity, c[:2])
+    square = directions.expansion(identity, c[:2], scores, identity.gram).square
     assert same(square.error / U, 2 * e + 2 * 2 + 2 * rho)
     # v = 2 - 1, from terms of size 3, and the row at 2 would take up the balance.
     square = directions.combination(posed(X), c[:2])[1]

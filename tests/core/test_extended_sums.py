@@ -1,5 +1,7 @@
 """Kernel sums in pairs of doubles, against ball arithmetic."""
 
+import pickle
+
 import numpy as np
 import pytest
 from flint import ctx
@@ -142,6 +144,18 @@ def test_stored_kept_and_shifted_matrices():
     assert shifted.delta
     check(shifted, cancelling(shifted), shifted.given_gram)
     check(shifted, cancelling(shifted), shifted.gram, shifted.delta)
+
+
+@pytest.mark.parametrize("lopsided", [False, True])
+def test_a_repaired_matrix_counts_as_its_exact_formula(lopsided):
+    X = layouts()["narrow"]
+    K = X @ X.T * (1 + 1e-11 * np.random.default_rng(4).random((70, 70)))
+    K = K if lopsided else np.maximum(K, K.T)
+    problem = pickle.loads(pickle.dumps(posed(K, kernel="precomputed", assume_psd=False)))
+    assert problem.delta
+    exact = (balls(K) + balls(K.T)) / 2 + balls(np.eye(70) * problem.delta)
+    values, errors = sums.kernel_sums(problem, c := cancelling(problem), True)
+    assert all(abs(balls(values) - exact @ balls(c)) <= errors)
 
 
 @pytest.mark.parametrize("extended", [False, True])

@@ -12,6 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 import qpsvm
 from qpsvm import Problem, solve
 from qpsvm.kernels import data_gram
+from qpsvm.problems.answers import Request
 from qpsvm.solvers.smo import stages
 from qpsvm.verifier import hulls, nonnegative
 
@@ -88,14 +89,14 @@ def test_separable_classes_are_never_infeasible_whatever_the_units(kernel, d):
     X, y = rng.normal(size=(400, d)), np.arange(400) % 2 * 2 - 1
     X[:, 0], X[:, 1] = 1e9 * rng.random(400), 1e-9 * y * (1 + rng.random(400))
     problem = Problem(X, y, math.inf, kernel, gamma=1, coef0=1)
-    assert hulls.find_hull_point(problem, np.ones(400), claimed=True) is None
+    assert hulls.find_hull_point(problem, np.ones(400), True, Request()) is None
 
 
 def test_a_separator_hidden_in_the_last_bits_of_a_column_is_respected():
     rng = np.random.default_rng(0)
     X, y = rng.uniform(1, 2, size=(500, 8)), np.arange(500) % 2 * 2 - 1
     X[:, 1] = np.nextafter(X[:, 0], 9 * y)
-    assert hulls.find_hull_point(Problem(X, y, math.inf), np.ones(500), claimed=True) is None
+    assert hulls.find_hull_point(Problem(X, y, math.inf), np.ones(500), True, Request()) is None
 
 
 @pytest.mark.parametrize("nnls_work", [0, 1e9])
@@ -116,7 +117,7 @@ def test_overlapping_classes_are_proved_infeasible_in_any_units(
     X = np.c_[X, more(X)]
     X *= 10.0 ** np.linspace(-20, 20, X.shape[1]).round() if kernel == "linear" else 1
     problem = Problem(X, y, math.inf, kernel, degree=2, coef0=1)
-    hull = hulls.find_hull_point(problem, np.ones(900), claimed=True)
+    hull = hulls.find_hull_point(problem, np.ones(900), True, Request())
     assert hull.weights.min() > 0
     assert hull.weights.sum() == pytest.approx(2)
     assert_allclose((hull.weights * y[hull.rows]) @ (X / X.std(axis=0))[hull.rows], 0, atol=1e-11)

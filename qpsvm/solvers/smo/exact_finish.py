@@ -1,13 +1,18 @@
 """Solving a dual to the last digit, when its whole Gram matrix is small."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats
 from qpsvm.kernels.row_sums import combine_rows
+from qpsvm.numerics import costs
 from qpsvm.numerics.summation import accurate_sum
-from qpsvm.problems.answers import Answer
+from qpsvm.numerics.threads import thread_count
+from qpsvm.problems.answers import Answer, OutOfTime
+from qpsvm.problems.status import Status
 from qpsvm.problems.sums import can_extend, kernel_errors, kernel_sums
 from qpsvm.solvers.blocks.active_set import pivot
 from qpsvm.solvers.blocks.second_order import descend
@@ -16,40 +21,60 @@ from qpsvm.solvers.linear.state import rounding_of_margins
 from qpsvm.solvers.optimality import survey
 from qpsvm.solvers.smo.paired import Paired
 
+SETTINGS: dict[str, Any] = {"solver": "smo", "finish": "active set"}
+
 
 def solve_whole(dual: Paired) -> Iterator[Answer]:
     """SMO to come near, the active-set method to finish, then refinement if that falls short."""
-    problem, request, c, every = dual.problem, dual.request, dual.c, np.arange(len(dual))
-    K, box, signs = dual.gram.block(), (c, dual.lower, dual.upper), dual.group_signs(every)
-    residual = dual.target - np.einsum("ij,j", K, c) if c.any() else dual.target.copy()
-    budget = 30 * min(len(dual), SMALL)
-    burst = max(1, len(dual) // 10) if request.every_iterate else budget
+    try:
+        dual.request.reserve(len(dual) ** 2 * dual.gram.nanoseconds / thread_count())
+        K, c = dual.gram.block(), dual.c
+        residual = dual.target - np.einsum("ij,j", K, c) if c.any() else dual.target.copy()
+        yield from _come_near(dual, K, residual)
+        yield from _finish(dual, K, residual)
+    except OutOfTime:
+        yield replace(dual.answer(0.0, "stalled", **SETTINGS), b=None, claim=Status.time_limit)
+
+
+def _come_near(dual: Paired, K: Floats, residual: Floats) -> Iterator[Answer]:
+    box, signs = (dual.c, dual.lower, dual.upper), dual.group_signs(slice(None))
+    budget, every_iterate = 30 * min(len(dual), SMALL), dual.request.every_iterate
+    burst = max(1, len(dual) // 10) if every_iterate else budget
     for _ in range(budget // burst):
         steps = descend(K, residual, box, signs, 1e-6 if dual.terms.homogeneous else 1e-4, burst)
         dual.steps += steps
         if steps < burst:
             break
-        if request.every_iterate:
+        if every_iterate:
             yield _answer(dual, residual, "running")
 
-    clearance = 0.0
+
+def _finish(dual: Paired, K: Floats, residual: Floats) -> Iterator[Answer]:
+    """Pivot, and each time that the answer is refused, again from residuals made afresh."""
+    box, signs, clearance = (dual.c, dual.lower, dual.upper), dual.group_signs(slice(None)), 0.0
     for attempt in range(5):
-        extended = attempt > 1 and can_extend(problem)
+        extended = attempt > 1 and can_extend(dual.problem)
         if attempt:
             _rebalance(dual)
-            # The margins that count are those of the matrix that predicts.
-            sums = kernel_sums(problem, dual.spread(c), extended, problem.given_gram).values
-            sums = dual.gram.completed(sums[dual.rows], c, every, every)
-            residual = dual.target + dual.signs * clearance - sums
+            residual = dual.target + dual.signs * clearance - _scores(dual, extended)
         rounding = _rounding(dual, extended)
         before, clearance = clearance, min(rounding, dual.most_clearance)
         residual += dual.signs * (clearance - before)
         for _ in range(10):
+            free = np.count_nonzero((dual.c > dual.lower) & (dual.c < dual.upper))
+            dual.request.reserve(costs.pivoting(int(free)))
             steps, finished = pivot(K, residual, box, signs, rounding / 4)
             dual.steps += steps
-            if finished or request.out_of_time:
+            if finished:
                 break
         yield _answer(dual, residual, "converged" if finished else "stalled")
+
+
+def _scores(dual: Paired, extended: bool) -> Floats:
+    """The margins that count are those of the matrix that predicts."""
+    problem, c, every = dual.problem, dual.spread(dual.c), np.arange(len(dual))
+    sums = kernel_sums(problem, c, extended, problem.given_gram, deadline=dual.request.deadline)
+    return dual.gram.completed(sums.values[dual.rows], dual.c, every, every)
 
 
 def _rounding(dual: Paired, extended: bool) -> float:
@@ -85,4 +110,4 @@ def _rebalance(dual: Paired) -> None:
 
 def _answer(dual: Paired, residual: Floats, ending: str) -> Answer:
     b = survey(residual, dual.c, dual.lower, dual.upper)[2]
-    return dual.answer(b, ending, solver="smo", finish="active set")
+    return dual.answer(b, ending, **SETTINGS)

@@ -50,7 +50,7 @@ def _needs_every_value(problem: Problem, request: Request) -> bool:
     gram, n = problem.gram, problem.n
     if n <= SMALL and not (problem.linear or gram.scattered):
         return True  # the solver needs them all anyway
-    quick = n * n * gram.nanoseconds < costs.LONGEST_KEEPING
+    quick = n * n * gram.nanoseconds < min(costs.LONGEST_KEEPING, 1e9 * request.seconds_left)
     fits = 16 * n * n <= cache_size(request) * 2**20
     if not (gram.nanoseconds > costs.WORTH_KEEPING and quick and fits):
         return False
