@@ -68,8 +68,10 @@ PATHS = {
     "block pivots": "qpsvm.solvers.smo.block_pivots.BlockPivots.improve",
     "the exact finish": "qpsvm.solvers.smo.stages.solve_whole",
     "climbing in C": "qpsvm.solvers.smo.stages.carry_over",
-    "newton": "qpsvm.solvers.linear.newton._minimise",
-    "coordinate": "qpsvm.solvers.linear.coordinate._descend",
+    "newton": "qpsvm.solvers.linear.lagrangian.Lagrangian.minimise",
+    "conjugate gradients": "qpsvm.solvers.linear.hessian.Hessian._iterate",
+    "Newton steps by rows": "qpsvm.solvers.linear.hessian.Hessian._by_rows",
+    "coordinate": "qpsvm.solvers.linear.coordinate.sweep",
     "hull points": "qpsvm.verifier.hulls._proved_weights",
 }
 

@@ -41,7 +41,9 @@ class Centred:
 
     def unseen(self, w: Floats) -> Floats:
         """The user's weights, other than zeros, on columns that X leaves out."""
-        return w[:0] if self.used is None else w[np.setdiff1d(np.flatnonzero(w), self.used)]
+        if self.used is None or np.count_nonzero(w) == np.count_nonzero(w[self.used]):
+            return w[:0]
+        return w[np.setdiff1d(np.flatnonzero(w), self.used)]
 
     def offset_size(self, w: Floats) -> float:
         """How far centring moves the intercept, given weights for the columns of X."""
@@ -50,9 +52,10 @@ class Centred:
 
     @cached_property
     def compact(self) -> Matrix:
-        """X, made sparse if it is mostly zeros."""
-        mostly_zero = isinstance(self.X, np.ndarray) and share_filled(self.X) < 0.25
-        return compressed(self.X) if mostly_zero else self.X
+        """X, made sparse if it is mostly zeros, and dense if that takes less memory."""
+        if isinstance(self.X, np.ndarray):
+            return compressed(self.X) if share_filled(self.X) < 0.25 else self.X
+        return self.X.toarray() if share_filled(self.X) > 2 / 3 else self.X
 
     @cached_property
     def points(self) -> Points:
@@ -85,7 +88,9 @@ class Centred:
 def centred(X: Matrix, may_move: bool = True) -> Centred:
     if (narrow := narrowed(X)) is not X:
         assert not isinstance(X, np.ndarray)
-        used = np.unique(X.indices) if X.nnz else np.zeros(1, np.intp)
+        assert not isinstance(narrow, np.ndarray)
+        used = np.zeros(narrow.shape[1], np.intp)
+        used[narrow.indices] = X.indices
         found = centred(narrow, may_move)
         return Centred(found.X, used[found.columns], found.origin, used, X.shape[1])
     if not may_move:
@@ -96,6 +101,8 @@ def centred(X: Matrix, may_move: bool = True) -> Centred:
     else:
         stored, counts = np.unique(sample.indices, return_counts=True)
         candidates = stored[2 * counts > sample.shape[0]]
+        if len(candidates) == 0:
+            return Centred(X, np.empty(0, np.intp), np.empty(0))
         sample = sample[:, candidates].toarray()
     ordered = np.sort(sample, axis=0)
     least, low, middle, high, most = ordered[np.arange(5) * (len(ordered) - 1) // 4]

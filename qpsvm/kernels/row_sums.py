@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
+from qpsvm.kernels.gram import tiles
 from qpsvm.kernels.points import Points
 from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import compiled, reordered
@@ -19,10 +20,28 @@ class Bounded(NamedTuple):
     errors: Floats
 
 
+def summing_spans(length: int, nanoseconds: float, size: int) -> list[slice]:
+    """`spans` for a sum in which each piece has a result of this size, that it must repay."""
+    pieces = spans(length, nanoseconds)
+    most = max(1, int(nanoseconds / (costs.SHARED_SUM * size)))
+    return pieces if len(pieces) <= most else tiles(length, -(-length // most))
+
+
 def combine_rows(points: Points, c: Floats) -> Bounded:
     """X'c."""
-    values, lost, sizes = np.zeros((3, points.width))
-    _combine(points, np.flatnonzero(c), c, values, lost, sizes)
+    rows = np.flatnonzero(c != 0)  # much quicker on truth values
+
+    def part(span: slice) -> Floats:
+        _combine(points, rows[span], c, *(sums := np.zeros((3, points.width))))
+        return sums
+
+    work = 2 * costs.projecting(len(rows), points.entries_per_row)
+    (values, lost, sizes), *others = parallel_map(
+        part, summing_spans(len(rows), work, 3 * points.width)
+    )
+    for other in others:
+        values, error = two_sum.py_func(values, other[0])
+        lost, sizes = lost + other[1] + error, sizes + other[2]
     values += lost
     # One roundoff for centring the data and one for the product; the additions lose nothing.
     return Bounded(values, SAFETY * ROUNDOFF * (2 * sizes + np.abs(values)))

@@ -78,3 +78,62 @@ def guessing_weights(work: float) -> float:
 def eliminating(work: float) -> float:
     """Solving for those weights in exact arithmetic."""
     return 50 * work
+
+
+# The linear solvers: the Python around one Newton step, and around one look at all the rows.
+LINEAR_STEP, LINEAR_LOOK = 2e5, 3e5
+LONGEST_SWEEPS = 4e8  # between looks at the clock
+LINE_SEARCH = 2.0  # one variable at one trial length
+SHARED_SUM = 30.0  # the work in a piece of a sum that repays each entry of its own result
+
+
+def row_product(dense: float, sparse: float) -> float:
+    """Multiplying a vector by a row with this many entries of each kind, or adding it to one."""
+    return 4 + 0.4 * dense + 1.2 * sparse
+
+
+def coordinate_step(row: float) -> float:
+    """A step on a row taken at random, given the cost of one product with it."""
+    return 30 + 2 * row
+
+
+def dense_cross_product(width: int) -> float:
+    """Adding one row's outer product to a triangle, as part of a matrix product."""
+    return 10 + width + width**2 / 35
+
+
+def sparse_cross_product(entries: float) -> float:
+    return 10 + 3 * entries + 0.7 * entries**2
+
+
+def cholesky(size: float) -> float:
+    """Copying a matrix and factorising it."""
+    return 6 * size**2 + size**3 / 90
+
+
+def iteration(rows: int, row: float, width: int) -> float:
+    """One of conjugate gradients, given the cost of one product with a row."""
+    return 2e4 + 1.6 * rows * row + 6 * width
+
+
+def product_of_rows(entries: float) -> float:
+    return 2 + 0.08 * entries
+
+
+def linear_step(rows: int, row: float) -> float:
+    """A Newton step's line search, and following it, on this many rows."""
+    return LINEAR_STEP + rows * (1.5 * row + 4 * LINE_SEARCH)
+
+
+def look(rows: int, row: float) -> float:
+    """Making every residual of a linear solver, and judging them."""
+    return LINEAR_LOOK + rows * (row + 20)
+
+
+def exact_block(size: int) -> float:
+    """Steps in pairs on a Gram block, and then factorising its free part."""
+    return 2e5 + 15 * size**2 + size**3 / 20
+
+
+def pivots(count: int, size: int) -> float:
+    return 0.5 * count * size**2

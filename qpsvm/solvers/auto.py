@@ -1,18 +1,31 @@
-"""Choosing among the built-in solvers, by the shape of the data."""
+"""Choosing among the built-in solvers, by counted work and observed progress.
 
-from collections.abc import Iterator
+With a linear kernel, `coordinate` is the quickest where it does well, but nothing tells that in
+advance. The cost of the other two can be foreseen. So `coordinate` starts, and goes on only while
+it is on course to cost less than they would.
+"""
+
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from types import ModuleType
 
-from qpsvm.kernels.points import sample_of
+import numpy as np
+
+from qpsvm.numerics import costs
 from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.problem import Problem
-from qpsvm.solvers.dual import SMALL
+from qpsvm.solvers.dual import SMALL, cache_size, constant_answers
 from qpsvm.solvers.linear import coordinate, newton
+from qpsvm.solvers.linear.damping import Damped
+from qpsvm.solvers.linear.rounds import converge
+from qpsvm.solvers.linear.state import LinearState, variable_count
 from qpsvm.solvers.smo import stages
 
-FEW_FEATURES = 400
-STIFF = 50  # C |x|^2 beyond which coordinate descent crawls, where rows outnumber features
+TRIAL = 0.15  # the share of its rival's cost that `coordinate` may spend with nothing to show
+WORTH_A_TRIAL = 2  # the least ratio of that cost to the best that `coordinate` could do
+SINGULAR = 2.5  # times as long as `smo` takes where the Gram matrix has full rank
+
+Solver = Callable[[Problem, Request], Iterator[Answer]]
 
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
@@ -20,30 +33,49 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     steps = 0
     for solver in _solvers_for(problem):
         earlier = steps
-        for answer in solver.solve(problem, request):
+        for answer in solver(problem, request):
             steps = earlier + (answer.iterations or 0)
             yield replace(answer, iterations=steps) if earlier else answer
 
 
 def prepared(problem: Problem, request: Request) -> Problem:
-    return stages.prepared(problem, request) if _solvers_for(problem)[0] is stages else problem
+    return problem if problem.linear else stages.prepared(problem, request)
 
 
-def _solvers_for(problem: Problem) -> list[ModuleType]:
-    """Every solver that applies, the likeliest first."""
+def _solvers_for(problem: Problem) -> list[Solver]:
     if not problem.linear:
-        return [stages]
-    n, d = len(problem.rows), problem.centred.X.shape[1]
-    if n <= SMALL:
-        order = [stages, newton, coordinate]
-    elif d <= FEW_FEATURES or (2 * d < n and d <= newton.FEATURE_LIMIT and _is_stiff(problem)):
-        order = [newton, stages, coordinate]
-    else:
-        order = [coordinate, newton, stages]
-    return [solver for solver in order if solver is not newton or d <= newton.FEATURE_LIMIT]
+        return [stages.solve]
+    by_smo, by_newton = _smo_cost(problem), newton.expected_cost(problem)
+    order = [stages.solve, newton.solve] if by_smo < by_newton else [newton.solve, stages.solve]
+    if min(by_smo, by_newton) > WORTH_A_TRIAL * coordinate.least_cost(problem):
+        return [_try_coordinate, *order]
+    return [*order, coordinate.solve]
 
 
-def _is_stiff(problem: Problem) -> bool:
-    sample, terms = sample_of(problem.centred.X), problem.terms
-    size = STIFF * (1 if terms.squared else terms.spread)
-    return terms.homogeneous or bool(problem.C * (sample * sample).sum() > size * sample.shape[0])
+def _smo_cost(problem: Problem) -> float:
+    """It can be foreseen only where the whole Gram matrix is solved as one block."""
+    n, size = len(problem.rows), variable_count(problem.terms)
+    if size > SMALL:
+        return math.inf
+    points = problem.centred.points
+    singular = points.width < size and not problem.terms.squared  # then pivots do most of the work
+    products = n * n * costs.product_of_rows(points.entries_per_row) / 2
+    return products + costs.exact_block(size) * (SINGULAR if singular else 1)
+
+
+def _try_coordinate(problem: Problem, request: Request) -> Iterator[Answer]:
+    cache_size(request)
+    yield from constant_answers(problem, coordinate.Coordinate.name)
+    state, by_smo = LinearState(problem, request), _smo_cost(problem)
+
+    def by_newton() -> float:
+        free = int(np.count_nonzero(state.distances == 0))
+        return newton.expected_cost(problem, free, state.dual.steps / (free or 1))
+
+    def allowance() -> float:
+        digits_gained = math.log1p(1 / max(state.gap, state.goal)) / math.log1p(1 / state.goal)
+        return min(by_smo, by_newton()) * (TRIAL + digits_gained)
+
+    yield from converge(coordinate.Coordinate(state, Damped(state), allowance))
+    if by_newton() < by_smo:
+        yield from converge(newton.Newton(state))

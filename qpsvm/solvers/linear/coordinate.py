@@ -5,18 +5,21 @@ Lagrangian, whose multipliers are the intercept and epsilon.
 """
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from qpsvm.numerics.threads import serial_blas
+from qpsvm.common.arrays import Floats, Indices
+from qpsvm.numerics import costs
 from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.problem import Problem
-from qpsvm.solvers.dual import Dual, cache_size, constant_answers
+from qpsvm.solvers.dual import cache_size, constant_answers
+from qpsvm.solvers.linear import sweeps
 from qpsvm.solvers.linear.damping import Damped
-from qpsvm.solvers.linear.near_margin import solve_near_margin
-from qpsvm.solvers.linear.state import LinearState
+from qpsvm.solvers.linear.near_margin import block_cost, near_margin, solve_block
+from qpsvm.solvers.linear.passes import row_cost
+from qpsvm.solvers.linear.rounds import converge
+from qpsvm.solvers.linear.state import LinearState, variable_count
 from qpsvm.solvers.linear.sweeps import sweep
 
 PENALTY = 0.005  # on the square of what a sum misses by, as a share of the mean |x|^2
@@ -27,60 +30,99 @@ PATIENCE = 50  # rounds in which the gap must halve
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     cache_size(request)
-    yield from constant_answers(problem, "coordinate")
-    state = LinearState(Dual(problem, request, merge=False), "coordinate")
-    yield from _converge(state, damped := Damped(state))
-    if len(damped.columns):  # a damped weight that lags too far behind makes the rounds circle
-        yield from _converge(state, Damped(state, most=0))
+    yield from constant_answers(problem, Coordinate.name)
+    state = LinearState(problem, request)
+    yield from converge(first := Coordinate(state, Damped(state)))
+    if len(first.damped.columns):  # a damped weight that lags too far behind makes rounds circle
+        yield from converge(Coordinate(state, Damped(state, most=0)))
 
 
-def _converge(state: LinearState, damped: Damped) -> Iterator[Answer]:
-    request = state.dual.request
-    damped.rejoin()
-    seed, slow = np.ones(1, np.uint64), False
-    best, idle, refusals = math.inf, 0, 0
-    while True:
-        with serial_blas:
-            gap = state.measure()
-        best, idle = (gap, 0) if gap < best / 2 else (best, idle + 1)
-        if state.is_done(gap) or idle > PATIENCE or request.out_of_time:
-            yield state.answer("converged" if gap <= request.tol else "stalled")
-            if idle > PATIENCE or (refusals := refusals + 1) == 4:
-                return
-            state.tighten()
-            damped.rejoin()
-        elif request.every_iterate:
-            yield state.answer("running")
-        if slow:
-            solve_near_margin(state, damped)
-        slow = not slow and _descend(state, damped, seed)
+def least_cost(problem: Problem) -> float:
+    """What a solve takes if it goes well."""
+    n, row = variable_count(problem.terms), row_cost(problem.centred.points)
+    return n * SWEEPS * costs.coordinate_step(row) + 4 * costs.look(n, row)
 
 
-def _descend(state: LinearState, damped: Damped, seed: Any) -> bool:
-    """Sweep over the variables near the margin, and say whether that was slow."""
-    dual, violations = state.dual, state.violations()
-    worst = max(violations.max(), 0)
-    near = np.flatnonzero(violations >= -worst / 2)
-    # Sweeps over few variables are cheap beside a look at all, and over very many must be few.
-    affordable = int(2e8 / (state.points.entries_per_row + 10))
-    budget = min(max(SWEEPS * len(near), len(dual)), affordable)
-    target = dual.target + dual.signs * state.clearance
-    w, sums = damped.weights(), state.v[damped.columns]
-    penalty, looseness = PENALTY * damped.squares.mean() or 1.0, dual.terms.looseness
-    offsets = np.array([state.b, state.epsilon])
-    misses = np.array([dual.c.sum() - dual.total, state.misses()[1]])
-    steps = sweep(
-        damped.points,
-        near,
-        (dual.rows, target, damped.squares, dual.ridge, dual.signs, dual.lower, dual.upper),
-        (dual.c, w, offsets, misses),
-        (w[damped.columns], sums, damped.columns, damped.roots),
-        # A penalty on b holds it back from following its sum, and with no intercept it stays 0.
-        (penalty, 1 / (1 + penalty / looseness) if looseness else 0.0, penalty * bool(dual.budget)),
-        worst * REDUCTION,
-        budget,
-        seed,
-    )
-    damped.adopt(w, sums)
-    (state.b, state.epsilon), dual.steps = offsets, dual.steps + steps
-    return bool(steps >= budget and dual.relative(1, state.value) < math.inf)
+class Coordinate:
+    """`allowance` says how much work may go into the state as it now is, before it is handed on."""
+
+    name = "coordinate"
+
+    def __init__(
+        self, state: LinearState, damped: Damped, allowance: Callable[[], float] = lambda: math.inf
+    ) -> None:
+        self.state, self.damped, self.allowance = state, damped, allowance
+        self.seed, self.row_cost = np.ones(1, np.uint64), row_cost(state.points)
+        self.work = self.swept = 0.0  # in all, and in sweeps since the last block
+        self.best, self.idle, self.stalled, self.outbid = math.inf, 0, False, False
+        self.allowed, self.slow = allowance(), False
+        self.ahead = math.inf  # the work still to do, at the last round's rate
+
+    def improve(self) -> None:
+        state = self.state
+        if self.damped.rejoin():
+            state.measure()
+        left, last_gap, last_work = self.allowed - self.work, state.gap, self.work
+        if not (self.slow and self._settle_block(left)):
+            self._sweep(left)
+        state.measure()
+        self.work += costs.look(len(state.dual), self.row_cost)
+        self.best, self.idle = (
+            (state.gap, 0) if state.gap < self.best / 2 else (self.best, self.idle + 1)
+        )
+        self.allowed = self.allowance()
+        self.stalled, self.outbid = self.idle > PATIENCE, self.work > self.allowed
+        self.ahead = math.inf
+        if state.goal < state.gap < last_gap < math.inf:
+            rounds = math.log(state.gap / state.goal) / math.log(last_gap / state.gap)
+            self.ahead = rounds * (self.work - last_work)
+
+    def _settle_block(self, left: float) -> bool:
+        """Solve for the variables near the margin together, if sweeps have cost about as much."""
+        block = near_margin(self.state)
+        if block_cost(self.damped, block) > min(2 * self.swept, self.ahead, left):
+            return False
+        self.work += solve_block(self.state, self.damped, block)
+        self.slow, self.swept = False, 0.0
+        return True
+
+    def _sweep(self, left: float) -> None:
+        """Sweep over the variables near the margin."""
+        state, damped, dual = self.state, self.damped, self.state.dual
+        violations, each = state.violations(), costs.coordinate_step(self.row_cost)
+        worst = max(violations.max(), 0)
+        near = np.flatnonzero(violations >= -worst / 2)
+        # Sweeps over few variables are cheap beside a look at all, and over very many must be few.
+        wanted = max(SWEEPS * len(near), len(dual), 2 * costs.LINEAR_LOOK / each)
+        most = int(min(wanted, max(1, min(left, costs.LONGEST_SWEEPS) / each)))
+        penalties = state.penalties(PENALTY * damped.squares.mean() or 1.0)
+        table, w, sums = self._table(near, penalties), damped.weights(), state.v[damped.columns]
+        offsets = np.array([state.b, state.epsilon])
+        damping = w[damped.columns], sums, damped.columns, damped.roots
+        steps = sweep(
+            damped.points,
+            table,
+            w,
+            offsets,
+            state.excesses(),
+            damping,
+            penalties,
+            worst * REDUCTION,
+            most,
+            self.seed,
+        )
+        dual.c[near] = table[:, sweeps.C]
+        damped.adopt(w, sums)
+        (state.b, state.epsilon), dual.steps = offsets, dual.steps + steps
+        self.work, self.swept = self.work + steps * each, self.swept + steps * each
+        self.slow = steps >= most and dual.relative(1, state.value) < math.inf
+
+    def _table(self, near: Indices, penalties: tuple[float, float, float]) -> Floats:
+        """What a step needs of each variable, in the order of the columns in `sweeps.py`."""
+        dual, (penalty, following, budget_penalty) = self.state.dual, penalties
+        ridge, signs = dual.ridge[near], dual.signs[near]
+        target = dual.target[near] + signs * self.state.clearance
+        curvature = self.damped.squares[near] + ridge + (following * penalty + budget_penalty)
+        step = 1 / np.maximum(curvature, 1e-100)  # an empty row goes to its bound
+        box = dual.lower[near], dual.upper[near]
+        return np.stack([dual.rows[near], dual.c[near], target, ridge, signs, *box, step], axis=1)

@@ -11,8 +11,9 @@ from scipy import sparse
 from qpsvm.common.arrays import Floats, Indices, Matrix
 from qpsvm.common.caching import cached_property
 from qpsvm.kernels.data_gram import gram_of
-from qpsvm.kernels.gram import Gram
-from qpsvm.kernels.points import points_of, row_norms, sample_of
+from qpsvm.kernels.points import points_of, sample_of
+from qpsvm.solvers.linear.passes import squared_lengths
+from qpsvm.solvers.linear.products import RowProducts
 from qpsvm.solvers.linear.state import LinearState
 
 MOST = 50  # columns that may be damped
@@ -39,17 +40,25 @@ class Damped:
                 else sparse.csr_array(self.X * factors)
             )
             self.points = points_of(self.X)
-            self.squares = row_norms(self.points, True, True)[state.dual.rows]
+            self.squares = squared_lengths(self.points, state.dual.rows)
 
     @cached_property
-    def gram(self) -> Gram:
-        return gram_of(self.problem.kernel, self.X)
+    def products(self) -> RowProducts:
+        return RowProducts(gram_of(self.problem.kernel, self.X))
 
-    def rejoin(self) -> None:
-        """Make w equal to v on the other columns."""
-        state, own = self.state, self.state.w[self.columns]
-        state.w[:] = state.v
-        state.w[self.columns] = own
+    def rejoin(self) -> bool:
+        """Make w equal to v on the other columns, and say whether that changed it."""
+        w = self.state.v.copy()
+        w[self.columns] = self.state.w[self.columns]
+        changed, self.state.w = not np.array_equal(w, self.state.w), w
+        return changed
+
+    def assign(self, variables: Indices, c: Floats) -> None:
+        """Give some multipliers new values, and let w follow as it does in a sweep."""
+        state, sums = self.state, self.state.v[self.columns]
+        state.assign(variables, c)
+        self.rejoin()
+        state.w[self.columns] += self.roots**2 * (state.v[self.columns] - sums)
 
     def weights(self) -> Floats:
         """w for the damped data."""

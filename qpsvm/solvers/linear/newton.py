@@ -1,12 +1,13 @@
-"""A linear solver for few features: the augmented Lagrangian method with Newton steps.
+"""A linear solver that minds neither C nor the columns' units: an augmented Lagrangian method.
 
 Each round minimises over (w, b, epsilon) the smooth function whose multipliers are
 
     c = clip(z, lower, upper),    z = c_before + sigma (target - X w - b - signs epsilon),
 
 and then raises sigma. Only rows with lower < z < upper enter its Hessian, I + sigma X'X, so late
-rounds are cheap. Newton steps do not mind the units of the columns, and the zeros in c are exact.
-A ridge lowers a variable's own sigma to sigma / (1 + sigma ridge).
+rounds are cheap, and the zeros in c are exact. A ridge lowers a variable's own sigma to
+sigma / (1 + sigma ridge). So with a squared loss and a large sigma, a round is Newton's method on
+the primal itself.
 """
 
 import math
@@ -14,122 +15,141 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qpsvm.common.arrays import Indices
-from qpsvm.numerics.threads import serial_blas
-from qpsvm.problems.answers import Answer, Request, Skipped
+from qpsvm.common.arrays import Floats, Indices
+from qpsvm.numerics import costs
+from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.problem import Problem
-from qpsvm.solvers.dual import Dual, cache_size, constant_answers
-from qpsvm.solvers.linear.newton_steps import Band, clip, line_search, newton_step
-from qpsvm.solvers.linear.state import LinearState
+from qpsvm.solvers.dual import cache_size, constant_answers
+from qpsvm.solvers.linear.hessian import Hessian, factoring_cost
+from qpsvm.solvers.linear.lagrangian import Lagrangian
+from qpsvm.solvers.linear.passes import row_cost
+from qpsvm.solvers.linear.products import cross_product_cost
+from qpsvm.solvers.linear.rounds import converge
+from qpsvm.solvers.linear.state import LinearState, variable_count
 
-FEATURE_LIMIT = 3000
 STEP_LIMIT = 100  # in one round
 PATIENCE = 8  # rounds without progress that count as a stall
+ACCURACY = 0.01  # of a round, as a share of the gap before it
+FIRST_STIFFNESS = 100  # sigma |x|^2 in the first round
+EASY_ROUND = 40  # sigma grows by this over the steps that the last round took,
+LEAST_GROWTH, MOST_GROWTH = 2, 30  # within these limits
+PRIMAL = 1e8  # sigma x ridge in a round on the primal
+STIFF = 1e4  # |x|^2 / ridge, past which that round is only a trial
+PRIMAL_STEPS = 10  # of such a trial
+# The rounds of a solve, its steps, and the conjugate gradients of a step, for each kind of loss.
+USUAL_PLAIN, USUAL_SQUARED = (6, 45, 20.0), (1, 6, 10.0)
 
 
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     cache_size(request)
-    if problem.centred.X.shape[1] > FEATURE_LIMIT:
-        raise Skipped(f"newton takes at most {FEATURE_LIMIT:,} features. Use coordinate or auto.")
-    yield from constant_answers(problem, "newton")
-    state = LinearState(dual := Dual(problem, request), "newton")
-    sigma = min((dual.upper - dual.lower).min(), 100 / (state.squares.mean() or 1))
-    gap, reach, ray_size = state.measure(), math.inf, 0.0
-    best, idle, refusals = math.inf, 0, 0
-    while True:
-        near, before = _nearest(state, reach), state.residual - state.b
-        with serial_blas:
-            steps = _minimise(state, near, sigma, 1e-2 * min(gap, 1))
-            gap, last_gap = state.measure(), gap
-        dual.steps += steps
-        # Rows that were left out and now violate KKT show that the reach was too short.
-        outside = state.distances < 0
-        outside[near] = False
-        missed = np.count_nonzero(outside)
-        moved = 0.5 * math.sqrt(np.square(state.residual - state.b - before).mean())
-        reach = max(moved, reach if missed > 0.2 * len(near) else min(reach, 3) / 5)
-        # Past these limits, rounding in a residual would move a multiplier across its range.
-        growing = (
-            sigma * state.margin < 1e13 * np.abs(dual.c).max()
-            and sigma * (state.squares.max() or 1) < 1e32
-        )
-        growing &= (not missed or gap < last_gap) and steps < STEP_LIMIT
-        if growing:
-            sigma *= min(30, max(2, 40 / max(steps, 1)))  # boldly after an easy round
-        else:
-            idle = 0 if gap < 0.8 * best else idle + 1
-        best = min(best, gap)
-        if state.is_done(gap) or request.out_of_time or idle > PATIENCE:
-            yield state.answer("converged" if gap <= request.tol else "stalled")
-            if idle > PATIENCE or (refusals := refusals + 1) == 4:
-                return
-            gap = state.tighten()
-        elif problem.hard_margin and state.total > 1e3 * ray_size and _is_ray(state):
-            ray_size = state.total
-            yield state.answer("unbounded")
-        elif request.every_iterate:
-            yield state.answer("running")
+    yield from constant_answers(problem, Newton.name)
+    yield from converge(Newton(LinearState(problem, request)))
 
 
-def _nearest(state: LinearState, reach: float) -> Indices:
-    """The variables within reach of the margin, and more if that leaves too few to pin w down."""
-    near, least = np.flatnonzero(state.distances <= reach), 1000 + 5 * state.points.width
-    if len(near) >= least:
-        return near
-    last = min(least, len(state.dual)) - 1
-    return np.flatnonzero(state.distances <= np.partition(state.distances, last)[last])
+def expected_cost(problem: Problem, free: int = 0, sweeps: float = 0.0) -> float:
+    """Roughly what a solve takes, given what coordinate descent has seen, if it has run.
 
-
-def _is_ray(state: LinearState) -> bool:
-    """Whether the multipliers have grown far beyond w, as they do when no separator exists."""
-    uncancelled = (np.abs(state.dual.c) * np.sqrt(state.squares)).sum()
-    return bool(np.square(state.v).sum() <= 1e-12 * uncancelled**2)
-
-
-def _minimise(state: LinearState, near: Indices, sigma: float, enough: float) -> int:
-    """One round on the variables `near`. Return the number of Newton steps.
-
-    z follows the steps and is never made afresh, so that later steps repair earlier rounding.
+    That is how many variables are free, and how many sweeps over them have not been enough.
+    Conjugate gradients need about the square root of that number.
     """
-    dual, looseness = state.dual, state.dual.terms.looseness
-    rows, lower, upper, d = dual.rows[near], dual.lower[near], dual.upper[near], len(state.w)
-    sigmas = (
-        sigma / (1 + sigma * dual.ridge[near]) if dual.terms.squared else np.full(len(near), sigma)
+    points, n, squared = (
+        problem.centred.points,
+        variable_count(problem.terms),
+        problem.terms.squared,
     )
-    signs = dual.signs[near] if dual.budget else np.zeros(len(near))
-    curvature = 1 / looseness if looseness else 0.0
-    z = dual.c[near] + sigmas * (state.residual[near] - state.b)
-    every = Band(rows, sigmas, float(looseness > 0), signs)
-    c, free = np.empty(len(near)), Band(rows.copy(), sigmas.copy(), every.one, signs.copy())
-    sums = clip(dual.c[near], lower, upper, every, c, free)[1:]
-    others = state.misses() - sums + [state.b * curvature, 0]  # what the other variables add
-    count, *sums = clip(z, lower, upper, every, c, free)
-    settled, error = False, math.inf
-    enough *= (
-        abs(state.value) if dual.relative(1, state.value) < math.inf else float(np.abs(c).sum())
+    row, free = row_cost(points), free or len(problem.rows) // 2
+    rounds, steps, iterations = USUAL_SQUARED if squared else USUAL_PLAIN
+    iterations = max(iterations, 4 * math.sqrt(sweeps))
+    # With a plain loss, few variables stay near the margin, and at most one a feature is free.
+    near = n if squared else min(n, max(n // 4, _least_near(points.width)))
+    last_free = free if squared else min(free, points.width)
+    directions = min(
+        steps * factoring_cost(points.width) + 1.5 * free * cross_product_cost(points),
+        steps * factoring_cost(last_free)
+        + 2 * last_free**2 * costs.product_of_rows(points.entries_per_row),
+        steps * iterations * costs.iteration(free, row, points.width),
     )
-    for steps in range(STEP_LIMIT + 1):
-        state.assign(near, c)
-        if state.careful:
-            state.recombine()
-        misses = others + sums - [state.b * curvature, 0]
-        descent = np.concatenate([state.v - state.w, misses])
-        error, last_error = float(descent[:d] @ descent[:d] / 2 + np.abs(misses).sum()), error
-        at_rounding = settled and error > last_error / 4
-        if (steps and error <= enough) or at_rounding or dual.request.out_of_time:
-            break
-        step = newton_step(state.points, free.part(slice(count)), sigma, curvature, descent)
-        decrease = float(descent @ step)
-        if not 0 < decrease < math.inf:
-            break
-        shift = state.scores(rows, step[:d]) + (
-            step[d] + signs * step[d + 1] if dual.budget else step[d]
+    return directions + steps * costs.linear_step(near, row) + rounds * costs.look(n, row)
+
+
+class Newton:
+    name, outbid = "newton", False
+
+    def __init__(self, state: LinearState) -> None:
+        self.state, self.hessian, self.sigma = state, Hessian(state), _first_sigma(state)
+        self.reach = math.inf  # variables farther from the margin sit a round out
+        self.best, self.idle, self.stalled = math.inf, 0, False
+        self.primal = bool(state.dual.ridge[0])  # whether the next round is on the primal itself
+
+    def improve(self) -> None:
+        if self.primal:
+            self._try_the_primal()
+            return
+        state, near = self.state, self._near()
+        last_gap, before = state.gap, state.residual - state.b
+        steps = self._round(near, self.sigma, ACCURACY * min(state.gap, 1), STEP_LIMIT)
+        missed = self._adjust_reach(near, state.residual - state.b - before)
+        if self._has_digits_left() and steps < STEP_LIMIT and (not missed or state.gap < last_gap):
+            self.sigma *= min(MOST_GROWTH, max(LEAST_GROWTH, EASY_ROUND / max(steps, 1)))
+        else:
+            self.idle = 0 if state.gap < 0.8 * self.best else self.idle + 1
+        self.best, self.stalled = min(self.best, state.gap), self.idle > PATIENCE
+
+    def _round(self, near: Indices | slice, sigma: float, accuracy: float, limit: int) -> int:
+        steps = Lagrangian(self.state, self.hessian, near, sigma).minimise(accuracy, limit)
+        self.state.dual.steps += steps
+        self.state.measure()
+        return steps
+
+    def _try_the_primal(self) -> None:
+        """A few steps solve it, unless C is large and a separator nearly exists."""
+        state, ridge = self.state, self.state.dual.ridge.min()
+        stiff = state.squares.mean() > STIFF * ridge
+        limit, self.primal = PRIMAL_STEPS if stiff else STEP_LIMIT, False
+        if (
+            self._round(slice(None), PRIMAL / ridge, state.goal / 10, limit) < limit
+            or state.gap < 1
+        ):
+            self.sigma = PRIMAL / ridge
+        else:  # w is a fair start, but the multipliers are as large as C times its errors
+            state.dual.c[:], state.v[:] = 0, 0
+            state.measure()
+
+    def _near(self) -> Indices | slice:
+        """The variables within reach of the margin, and more if that leaves too few."""
+        distances, least = self.state.distances, _least_near(len(self.state.w))
+        if self.reach == math.inf or least >= len(distances):
+            return slice(None)
+        near = np.flatnonzero(distances <= self.reach)
+        return (
+            near
+            if len(near) >= least
+            else np.flatnonzero(distances <= np.partition(distances, least)[least])
         )
-        square = float(step[:d] @ step[:d] + curvature * step[d] ** 2)
-        length = line_search(z, shift, lower, upper, sigmas, decrease, square)
-        state.w += length * step[:d]
-        state.b, state.epsilon = state.b + length * step[d], state.epsilon + length * step[d + 1]
-        before, (count, *sums) = count, clip(z, lower, upper, every, c, free)
-        settled = count == before and length in (0, 1)
-    state.assign(near, c)
-    return steps
+
+    def _adjust_reach(self, near: Indices | slice, moves: Floats) -> int:
+        """Return how many variables sat out and now violate KKT, which shows a reach too short."""
+        violating = self.state.distances < 0
+        inside = violating[near]
+        missed = np.count_nonzero(violating) - np.count_nonzero(inside)
+        shrunk = self.reach if missed > len(inside) / 5 else min(self.reach, 3) / 5
+        self.reach = max(math.sqrt(moves @ moves / len(moves)) / 2, shrunk)
+        return int(missed)
+
+    def _has_digits_left(self) -> bool:
+        """Past these limits, rounding in a residual would move a multiplier across its range."""
+        state = self.state
+        resolved = self.sigma * state.margin < 1e13 * np.abs(state.dual.c).max()
+        return bool(resolved and self.sigma * (state.squares.max() or 1) < 1e32)
+
+
+def _least_near(width: int) -> int:
+    """The variables that a round needs, so that they pin w down."""
+    return 1000 + 5 * width
+
+
+def _first_sigma(state: LinearState) -> float:
+    """A better start has smaller residuals, which a larger sigma tells apart."""
+    dual = state.dual
+    cold = min((dual.upper - dual.lower).min(), FIRST_STIFFNESS / (state.squares.mean() or 1))
+    return float(cold / math.sqrt(min(1, max(state.gap, 1e-6))))

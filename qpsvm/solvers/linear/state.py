@@ -1,17 +1,19 @@
 """What the linear solvers share: they keep w itself, so a residual costs one pass over the data."""
 
+import math
+
 import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.kernels.centring import VANISHING
-from qpsvm.kernels.points import Points, add_row, row_dot, row_norms
+from qpsvm.kernels.duplicates import MERGE_FROM
+from qpsvm.kernels.points import Points
 from qpsvm.kernels.row_sums import combine_rows, project_rows
-from qpsvm.numerics import costs
-from qpsvm.numerics.compiled import reordered
-from qpsvm.numerics.threads import parallel_map, spans
-from qpsvm.problems.answers import Answer, report_gap
-from qpsvm.solvers.blocks.step import Box
+from qpsvm.problems.answers import Answer, Request, report_gap
+from qpsvm.problems.problem import Problem
+from qpsvm.problems.terms import Terms
 from qpsvm.solvers.dual import SMALL, Dual
+from qpsvm.solvers.linear.passes import add_rows, scores, squared_lengths
 from qpsvm.solvers.optimality import distances, levels, survey
 
 EXACT = 1e-12  # the relative gap to which small problems are taken
@@ -20,55 +22,84 @@ EXACT = 1e-12  # the relative gap to which small problems are taken
 class LinearState:
     """The model (w, b, epsilon) beside the multipliers c, with v = sum_i c_i x_i.
 
-    All are in the dual's scale, and in centred coordinates.
+    All are in the dual's scale, and in centred coordinates. `measure` sets `residual`,
+    `distances`, the objective's `value` and the relative `gap`.
     """
 
-    def __init__(self, dual: Dual, name: str) -> None:
-        self.dual, self.name, self.points = dual, name, dual.problem.centred.points
-        self.squares = row_norms(self.points, True, True)[dual.rows]
+    def __init__(self, problem: Problem, request: Request) -> None:
+        self.points = problem.centred.points
+        self.dual = dual = Dual(problem, request, merge=_repeats_rows(self.points))
+        self.squares = squared_lengths(self.points, dual.rows)
+        looseness = dual.terms.looseness
+        self.curvature = 1 / looseness if looseness else 0.0  # of the penalty on b
         self.careful = len(dual) <= SMALL  # whether to spend time on rounding errors
+        self.refused = False  # whether the verifier has refused an answer
         self.goal = 0.9 * (min(dual.request.tol, EXACT) if self.careful else dual.request.tol)
         self.b = self.epsilon = self.value = self.rounding = 0.0
-        self.recombine()
+        self.v = np.zeros(self.points.width)
+        if dual.c.any():
+            self.recombine()
         self.w, start, centred = self.v.copy(), dual.request.start, dual.problem.centred
         if start is not None and start.w is not None and start.b is not None:
             self.w = centred.inner(start.w) / dual.scale
             self.b = (centred.to_centred(start.w, start.b) - dual.centre) / dual.scale
         if dual.budget or dual.total:
-            residual = dual.target - self.scores(dual.rows, self.w)
-            self.level(residual, (dual.c, dual.lower, dual.upper), dual.signs)
-        self.b *= dual.terms.looseness > 0
+            self._level()
+        self.b *= looseness > 0
+        self.measure()
 
     def recombine(self) -> None:
         self.v = combine_rows(self.points, self.dual.spread(self.dual.c)).values
 
-    def level(self, residual: Floats, box: Box, signs: Floats) -> None:
-        """Take b, and the change in epsilon, from some variables' residuals."""
-        b, change = (
-            levels(residual, *box, signs) if self.dual.budget else (survey(residual, *box)[2], 0)
+    def _level(self) -> None:
+        """Take b and epsilon from the residuals."""
+        dual = self.dual
+        point = dual.target - self._scores(), dual.c, dual.lower, dual.upper
+        self.b, self.epsilon = (
+            levels(*point, dual.signs) if dual.budget else (survey(*point)[2], 0.0)
         )
-        self.b, self.epsilon = b, self.epsilon + change
+
+    def _scores(self) -> Floats:
+        rows = self.dual.rows
+        return scores(self.points, rows, self.w) if self.w.any() else np.zeros(len(rows))
+
+    def move(self, step: Floats) -> None:
+        """Add a step to (w, b, epsilon)."""
+        self.w += step[:-2]
+        self.b, self.epsilon = self.b + step[-2], self.epsilon + step[-1]
 
     def violations(self) -> Floats:
         """By how much each variable breaks KKT. It is negative for one safely at a bound."""
         return np.where(self.distances == 0, np.abs(self.residual - self.b), -self.distances)
 
-    def misses(self) -> Floats:
-        """By how much c misses the sums that go with b and with epsilon."""
-        dual, looseness = self.dual, self.dual.terms.looseness
-        total = dual.c.sum() - dual.total - self.b / looseness if looseness else 0.0
-        return np.array([total, dual.c @ dual.signs - dual.budget if dual.budget else 0.0])
+    def excesses(self) -> Floats:
+        """By how much c exceeds the total and the budget."""
+        dual = self.dual
+        return np.array(
+            [dual.c.sum() - dual.total, dual.c @ dual.signs - dual.budget if dual.budget else 0.0]
+        )
 
-    def measure(self) -> float:
+    def misses(self) -> Floats:
+        """The Lagrangian's descent in b and in epsilon."""
+        misses = self.excesses()
+        misses[0] = misses[0] - self.b * self.curvature if self.dual.terms.looseness else 0.0
+        return misses
+
+    def penalties(self, penalty: float) -> tuple[float, float, float]:
+        """The penalty on the total, the share by which b follows it, and that on the budget."""
+        following = 1 / (1 + penalty * self.curvature) if self.dual.terms.looseness else 0.0
+        return penalty, following, penalty * bool(self.dual.budget)
+
+    def measure(self) -> None:
         """Bring all residuals up to date, and estimate the relative gap."""
         dual, looseness = self.dual, self.dual.terms.looseness
         c, box, misses = dual.c, (dual.c, dual.lower, dual.upper), self.misses()
         self.total = float(np.abs(c).sum())
         self.value = float(np.einsum("i,i", dual.target, c) - self.v @ self.v / 2)
         self.value -= self.b * misses[0] + self.epsilon * misses[1]
-        self.value -= self.b / looseness * self.b / 2 if looseness else 0.0
+        self.value -= self.b * self.curvature * self.b / 2
         self.rounding = rounding_of_margins(dual, self.w, self.b) if self.careful else 0.0
-        self.residual = dual.target - self.scores(dual.rows, self.w)
+        self.residual = dual.target - self._scores()
         if dual.terms.squared:
             self.value -= float(np.einsum("i,i,i", dual.ridge, c, c)) / 2
             self.residual -= dual.ridge * c
@@ -82,21 +113,13 @@ class LinearState:
         gap += float(np.square(self.w - self.v).sum()) / 2
         if not dual.terms.free_intercept:  # then the first sum is a matter of price
             gap, misses[0] = gap + looseness * misses[0] ** 2 / 2, 0
-        relative = max(dual.relative(gap, self.value), 3 * np.abs(misses).sum() / (self.total or 1))
-        report_gap(relative)
-        return relative
-
-    def scores(self, rows: Indices, w: Floats) -> Floats:
-        out = np.empty(len(rows))
-        parallel_map(
-            lambda span: _scores(self.points, rows[span], w, out[span]),
-            spans(len(rows), costs.projecting(len(rows), self.points.entries_per_row)),
-        )
-        return out
+        self.gap = max(dual.relative(gap, self.value), 3 * np.abs(misses).sum() / (self.total or 1))
+        report_gap(self.gap)
 
     def assign(self, variables: Indices, c: Floats) -> None:
         """Give some multipliers new values, and let v follow."""
-        _assign(self.points, self.dual.rows, variables, c, self.dual.c, self.v)
+        add_rows(self.points, self.dual.rows[variables], c - self.dual.c[variables], self.v)
+        self.dual.c[variables] = c
 
     @property
     def margin(self) -> float:
@@ -107,7 +130,7 @@ class LinearState:
             else 1.0
         )
 
-    def is_done(self, gap: float) -> bool:
+    def is_done(self) -> bool:
         terms, centred = self.dual.terms, self.dual.problem.centred
         priced = (
             0 < terms.looseness < np.inf and abs(self.dual.c.sum()) > VANISHING * self.total / 8
@@ -115,16 +138,22 @@ class LinearState:
         if terms.homogeneous and not priced and centred.cancels(self.v, self.total / 8):
             return True  # the optimum is 0, beside which no gap is small
         blur = min(0.02, self.dual.relative(2 * self.rounding * self.total, self.value))
-        return gap <= self.goal + blur * self.careful
+        return self.gap <= self.goal + blur * self.careful
 
-    def tighten(self) -> float:
+    def tighten(self) -> None:
         """Go on after the verifier has refused an answer."""
-        self.careful, self.goal = True, self.goal / 4
+        self.careful, self.refused, self.goal = True, True, self.goal / 4
         self.recombine()
-        return self.measure()
+        self.measure()
 
-    def answer(self, ending: str) -> Answer:
-        return self.dual.answer(self.b, ending, self.w.copy(), solver=self.name)
+    def answer(self, ending: str, solver: str) -> Answer:
+        return self.dual.answer(self.b, ending, self.w.copy(), solver=solver)
+
+
+def variable_count(terms: Terms) -> int:
+    """How many the dual will have, before equal rows are merged."""
+    twins = terms.two_sided and (terms.epsilon > 0 or terms.budget is not None)
+    return len(terms.rows) * (1 + twins)
 
 
 def rounding_of_margins(dual: Dual, w: Floats, b: float) -> float:
@@ -136,18 +165,11 @@ def rounding_of_margins(dual: Dual, w: Floats, b: float) -> float:
     return min(0.01, 2 * errors.max(initial=0) + ROUNDOFF * (8 * size + 1.1 * far))
 
 
-@reordered
-def _scores(points: Points, rows: Indices, w: Floats, out: Floats) -> None:
-    for k in range(len(rows)):
-        out[k] = row_dot(points, rows[k], w)
-
-
-@reordered
-def _assign(
-    points: Points, rows: Indices, variables: Indices, new: Floats, c: Floats, v: Floats
-) -> None:
-    for k in range(len(variables)):
-        i = variables[k]
-        if new[k] != c[i]:
-            add_row(points, rows[i], new[k] - c[i], v)
-            c[i] = new[k]
+def _repeats_rows(points: Points) -> bool:
+    """Whether so many rows are equal that merging them pays, as a sample shows."""
+    if (n := len(points.dense)) < MERGE_FROM:
+        return False
+    # If each row has one copy on average, this sample holds about 32 equal pairs.
+    rows = np.random.default_rng(0).choice(n, min(n, int(8 * math.sqrt(n))), replace=False)
+    keys = np.sort(scores(points, rows, np.sqrt(np.arange(points.width) + math.pi)))
+    return bool(np.count_nonzero(keys[1:] == keys[:-1]) > 12)
