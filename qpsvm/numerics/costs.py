@@ -9,7 +9,7 @@ READING, STORING, GATHERING, CALLING = 0.2, 1.0, 0.45, 20.0
 COSTLY = 3.0  # past this, scattered reads of a cache beat making a value again
 WORTH_KEEPING = 3 * COSTLY  # past this, one Gram matrix for solver and verifier repays its memory
 LONGEST_KEEPING = 5e9  # for making that matrix, which a time limit cannot stop halfway
-EXTENDING = 4.0  # how many times as much a value costs in pairs of doubles
+EXTENDING = 5.0  # how many times as much a value costs in pairs of doubles
 BETWEEN_LOOKS = 5e7  # on each thread, for a sum that has a deadline to look at
 OVERRUN = 2e8  # how far past a deadline a step that cannot be stopped may be expected to end
 
