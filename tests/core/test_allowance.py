@@ -17,6 +17,8 @@ from scipy import sparse
 
 from qpsvm import Problem, prove, solve, verify
 from qpsvm.kernels import row_sums
+from qpsvm.kernels.extended import extension_of
+from qpsvm.kernels.gram import KeptGram
 from qpsvm.numerics import elementary
 from qpsvm.problems import sums
 from qpsvm.proof.bounds import balls
@@ -172,8 +174,27 @@ def the_manuals_formulas_hold():
     assert same(moved.error / U, 1025 + 1 / 1024)
 
 
+def the_formulas_for_pairs_of_doubles_hold():
+    def roundoffs(X, **options):
+        return extension_of(posed(X, **options).gram).roundoffs
+
+    halves = np.full((2, 995), 0.5)  # so k = 1000, and N = 248.75
+    assert same(roundoffs(halves, kernel="rbf", gamma=1), 2**-16 + 1e6 * U * (1024 + 32 * 248.75))
+    assert same(roundoffs(halves, kernel="poly", degree=5), 2**-16 + 8 * 5 * 1e6 * U)
+    assert same(roundoffs(1e-70 * halves[:, :1], kernel="sigmoid", gamma=1), 2**-16 + 4 * 11)
+    averaged = posed(np.array([[1, 1e-12], [0, 1]]), kernel="precomputed")
+    assert same(extension_of(averaged.gram).roundoffs, 1)
+    # A matrix of the user's has r = 0, and two support vectors cost a = 50u.
+    identity, c = posed(np.eye(2), kernel="precomputed"), np.ones(2)
+    assert same(sums.kernel_errors(identity.gram, c, True) / U, 1.01 * 50 * U * 2)
+    # Each score is rounded as 1, its shift as 3, and their sum as 4.
+    shifted = KeptGram(identity.gram, 4 * np.eye(2), delta=3)
+    assert same(sums.kernel_sums(identity, c, True, shifted).errors / U, 1 + 3 + 4)
+
+
 CHECKS = (
     the_manuals_formulas_hold,
+    the_formulas_for_pairs_of_doubles_hold,
     kernel_values_hold,
     kernel_sums_hold,
     linear_sums_hold,
@@ -198,8 +219,16 @@ TERMS = {
         " + (roundoffs * sizes).sum()": "",
         "SAFETY * ": "",
     },
-    "problems.sums:_errors": {"errors + gram.doubt": "errors + 0"},
-    "problems.sums:kernel_sums": {"[rows] + ROUNDOFF *": "[rows] + 0 *"},
+    "problems.sums:_errors": {"errors + gram.doubt": "errors + 0", "adding = 2": "adding = 0"},
+    "problems.sums:kernel_sums": {"[rows] + ROUNDOFF *": "[rows] + 0 *", "+= ROUNDOFF *": "+= 0 *"},
+    "kernels.extended:_FromData.__init__": {
+        "FUNCTION_ERROR / 2": "0",
+        "4 * FAR + ": "",
+        "32 * np": "0 * np",
+        "8.0 * ": "0.0 * ",
+        "+= 4 * ": "+= 0 * ",
+    },
+    "kernels.extended:_Stored.__init__": {"isinstance(gram, RoundedGram)": "0"},
     "kernels.row_sums:combine_rows": {"2 * sizes": "0", " + np.abs(values)": ""},
     "kernels.row_sums:project_rows": {"(terms + 1)": "0"},
     "verifier.directions:explicit": {"2 * ROUNDOFF": "0"},
