@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from benchmarks import (
+    choice,
     cvxopt_structure,
     estimator,
     families,
@@ -30,6 +31,8 @@ SUITES = {
     "nu": families.NU,
     "one-class": families.ONE_CLASS,
     "liblinear": families.LIBLINEAR,
+    "linear-fit": families.LINEAR_FIT,
+    "choice": choice.SUITE,
     "predict": predict.SUITE,
     "estimator": estimator.SUITE,
     "cvxopt": cvxopt_structure.SUITE,

@@ -1,10 +1,17 @@
-"""The other families against their peers: the suites svr, nu, one-class and liblinear."""
+"""The other families and their peers: the suites svr, nu, one-class, liblinear and linear-fit."""
 
+import warnings
 from collections.abc import Iterator
 from functools import partial
 
+from sklearn import svm
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import scale
+
+import qpsvm
 from benchmarks import fits, sets
-from benchmarks.suite import Row, Suite, Target
+from benchmarks.suite import Row, Suite, Target, seconds_cells, shape
+from benchmarks.timing import timed
 
 # Each set's gamma. Columns and targets are standardised, C is 10 and epsilon 0.1.
 REGRESSIONS = {
@@ -39,6 +46,21 @@ LIBLINEAR_STAND_INS = {
     "overlapping": ("c_svc", 1),
     "text": ("c_svc", 1),
     "waves": ("epsilon_svr", 1),
+}
+
+# Each set's estimator. Small sets, and sets of many classes, keep their own labels.
+LINEAR_FIT_STAND_INS = {
+    **dict.fromkeys(("iris", "breast_cancer", "digits"), ("LinearSVC",)),
+    "diabetes": ("LinearSVR",),
+}
+LINEAR_FIT_SETS = {
+    **LINEAR_FIT_STAND_INS,
+    **dict.fromkeys(("heart_scale", "a1a", "svmguide3", "letter.scale"), ("LinearSVC",)),
+    **dict.fromkeys(("space_ga", "abalone"), ("LinearSVR",)),
+}
+LOSSES = {
+    "LinearSVC": ("squared_hinge", "hinge"),
+    "LinearSVR": ("epsilon_insensitive", "squared_epsilon_insensitive"),
 }
 
 PEERS = ("scikit-learn", "oneDAL")
@@ -77,15 +99,37 @@ def liblinear(name: str, family: str, C: float) -> Iterator[Row]:
         yield {"set": name, "family": family, "loss": loss} | row
 
 
+def linear_fit(name: str, estimator: str) -> Iterator[Row]:
+    """The estimators' whole `fit`, with each loss and all else at its default."""
+    if name in sets.REGRESSIONS:
+        X, y = sets.load(name)
+    elif name in LINEAR_FIT_STAND_INS:
+        X, y = sets.bundled(name)
+        X = scale(X)
+    else:
+        X, y = sets.read(name)
+    for loss in LOSSES[estimator]:
+        libraries = {"qpsvm": qpsvm, "scikit-learn": svm}
+        models = {who: getattr(module, estimator)(loss=loss) for who, module in libraries.items()}
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            seconds = {who: timed(partial(model.fit, X, y))[0] for who, model in models.items()}
+        row = {"set": name, "size": shape(X), "loss": loss, **seconds_cells(seconds)}
+        verified = all(found.optimal for found in models["qpsvm"].certificates_)
+        yield row if verified else row | {"speed-up": 0.0}
+
+
+LIBLINEAR_TARGETS = [
+    Target("Speed-up, geometric mean", "speed-up", least=2, mean=True),
+    Target("Speed-up on every set", "speed-up", least=1),
+]
 SVR = Suite(partial(fits.cases, svr, REGRESSIONS, REGRESSION_STAND_INS), fits.RBF_TARGETS)
 NU = Suite(partial(fits.cases, nu, NU_SETS, NU_STAND_INS), fits.RBF_TARGETS)
 ONE_CLASS = Suite(
     partial(fits.cases, one_class, ONE_CLASS_SETS, ONE_CLASS_STAND_INS), fits.RBF_TARGETS
 )
 LIBLINEAR = Suite(
-    partial(fits.cases, liblinear, LIBLINEAR_SETS, LIBLINEAR_STAND_INS),
-    [
-        Target("Speed-up, geometric mean", "speed-up", least=2, mean=True),
-        Target("Speed-up on every set", "speed-up", least=1),
-    ],
+    partial(fits.cases, liblinear, LIBLINEAR_SETS, LIBLINEAR_STAND_INS), LIBLINEAR_TARGETS
+)
+LINEAR_FIT = Suite(
+    partial(fits.cases, linear_fit, LINEAR_FIT_SETS, LINEAR_FIT_STAND_INS), LIBLINEAR_TARGETS
 )

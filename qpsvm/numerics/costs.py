@@ -83,7 +83,7 @@ def eliminating(work: float) -> float:
 # The linear solvers: the Python around one Newton step, and around one look at all the rows.
 LINEAR_STEP, LINEAR_LOOK = 2e5, 3e5
 LONGEST_SWEEPS = 4e8  # between looks at the clock
-LINE_SEARCH = 2.0  # one variable at one trial length
+LINE_SEARCH, JUDGING = 2.0, 20.0  # one variable: at one trial length, and in a look
 SHARED_SUM = 30.0  # the work in a piece of a sum that repays each entry of its own result
 
 
@@ -127,7 +127,7 @@ def linear_step(rows: int, row: float) -> float:
 
 def look(rows: int, row: float) -> float:
     """Making every residual of a linear solver, and judging them."""
-    return LINEAR_LOOK + rows * (row + 20)
+    return LINEAR_LOOK + rows * (row + JUDGING)
 
 
 def exact_block(size: int) -> float:

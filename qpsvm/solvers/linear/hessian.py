@@ -7,25 +7,27 @@ stands, or by way of a system with one equation for each free variable, or only 
 import math
 
 import numpy as np
-from scipy.linalg import lapack
 
 from qpsvm.common.arrays import Floats
 from qpsvm.common.caching import cached_property
 from qpsvm.kernels.points import Points, add_row, row_dot
 from qpsvm.numerics import costs
+from qpsvm.numerics.cholesky import factorise, solve_factorised
 from qpsvm.numerics.compiled import reordered
 from qpsvm.solvers.linear.passes import add_rows, row_cost, scores, summed
 from qpsvm.solvers.linear.products import (
     Band,
     RowProducts,
+    add_cross_products,
     cross_product_cost,
-    cross_products,
     triangular_root,
 )
 from qpsvm.solvers.linear.state import LinearState
 
 LARGEST = 4000  # equations in a system that is factorised
-LEAST_PIVOT = 1e-6  # beside the root of its diagonal entry. A smaller one is mostly rounding.
+# The least pivot, as a share of its diagonal entry, that is not mostly rounding. By way of the
+# rows, the step is a small difference of large terms, which takes more digits.
+LEAST_PIVOT, LEAST_ROW_PIVOT = 1e-12, 1e-8
 FIRST_GUESS, MOST_ITERATIONS = 5, 500  # of conjugate gradients
 ACCURACY = 0.05  # the share of the gradient that conjugate gradients may leave
 DIAGONAL_SHARE = 0.01  # in their preconditioner (Hsia, Chiang and Lin 2018)
@@ -54,7 +56,7 @@ class Hessian:
         self.held = np.zeros(len(every.rows), bool)  # those that are in `products`
 
     def step(self, free: Floats, descent: Floats) -> Floats:
-        band = self.every.part(np.flatnonzero(free))
+        band = self.every.part(free.nonzero()[0])
         count, own = len(band.rows), self._diagonal(band)
         changes = min(count, int(np.count_nonzero(free != self.held)))
         by_features = factoring_cost(len(descent)) + changes * self.cross_cost / REUSE
@@ -82,38 +84,36 @@ class Hessian:
         return own
 
     def _by_features(self, free: Floats, band: Band, own: Floats, descent: Floats) -> Floats:
-        H = self._products(free, band).copy()
+        self._update_products(free, band)
+        H = self.products.copy()
         H.reshape(-1)[:: len(H) + 1] += own
-        factor, step, failed = lapack.dposv(H.T, descent, overwrite_a=True)
-        if not failed and (factor.diagonal() > LEAST_PIVOT * np.sqrt(self.sizes + own)).all():
-            return step
+        if factorise(H) and (H.diagonal() ** 2 > LEAST_PIVOT * (self.sizes + own)).all():
+            return solve_factorised(H, descent)
         self.held[:] = False  # the identity is lost in sigma A'A, but not in its square root
-        return lapack.dpotrs(triangular_root(self.points, band, own), descent)[0]
+        return solve_factorised(triangular_root(self.points, band, own).T, descent)
 
-    def _products(self, free: Floats, band: Band) -> Floats:
-        """The sum of sigma a a', from the last one if few variables have come and gone."""
-        changed = np.flatnonzero(free != self.held)
+    def _update_products(self, free: Floats, band: Band) -> None:
+        """Make the sum of sigma a a', from the last one if few variables have come and gone."""
+        changed = (free != self.held).nonzero()[0]
         if (len(band.rows) - len(changed)) * self.cross_cost < costs.LINEAR_STEP / 4:
-            self.products = cross_products(self.points, band)
-            self.sizes = self.products.diagonal().copy()  # of all that went in, and was rounded
+            self.products = np.zeros((self.points.width + 2,) * 2)
+            add_cross_products(self.points, band, 1.0, self.products)
+            self.sizes = self.products.diagonal().copy()  # the largest that they have been
         else:
             come, gone = changed[free[changed]], changed[self.held[changed]]
-            self.products += (added := cross_products(self.points, self.every.part(come)))
-            self.products -= cross_products(self.points, self.every.part(gone))
-            self.sizes += added.diagonal()
+            add_cross_products(self.points, self.every.part(come), 1.0, self.products)
+            self.sizes = np.maximum(self.sizes, self.products.diagonal())
+            add_cross_products(self.points, self.every.part(gone), -1.0, self.products)
         self.held[:] = free
-        return self.products
 
     def _by_rows(self, band: Band, own: Floats, descent: Floats) -> Floats | None:
         """Solve for u = sigma A step, by (1 / sigma + X X') u = X descent + E (db, d epsilon)."""
         M = self.row_products.block(band.rows).copy()
         M.reshape(-1)[:: len(M) + 1] += 1 / band.sigmas
-        E, sizes = np.array([np.full(len(M), band.one), band.signs]), np.sqrt(M.diagonal())
-        sides = np.vstack([scores(self.points, band.rows, descent), E])
-        factor, solved, failed = lapack.dposv(M.T, sides.T, overwrite_a=True)
-        # The step is a small difference of large terms here, so it takes more digits.
-        if failed or (factor.diagonal() < math.sqrt(LEAST_PIVOT) / 10 * sizes).any():
+        E, sizes = np.array([np.full(len(M), band.one), band.signs]), M.diagonal().copy()
+        if not factorise(M) or (M.diagonal() ** 2 < LEAST_ROW_PIVOT * sizes).any():
             return None
+        solved = solve_factorised(M, np.vstack([scores(self.points, band.rows, descent), E]).T)
         offsets = np.linalg.lstsq(
             E @ solved[:, 1:] + np.diag(own[-2:]), descent[-2:] - E @ solved[:, 0], 0
         )[0]

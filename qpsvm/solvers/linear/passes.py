@@ -1,7 +1,9 @@
 """Passes over some rows of the data, shared out among threads."""
 
+import operator
 from collections.abc import Callable
 from functools import reduce
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,17 +14,19 @@ from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import reordered
 from qpsvm.numerics.threads import parallel_map, spans
 
+Sum = TypeVar("Sum", float, Floats)
+
 
 def row_cost(points: Points) -> float:
     return costs.row_product(points.dense.shape[1], len(points.values) / len(points.dense))
 
 
-def summed(part: Callable[[int, int], Floats], length: int, each: float, size: int) -> Floats:
+def summed(part: Callable[[int, int], Sum], length: int, each: float, size: int) -> Sum:
     """The sum of part(start, stop), of `size` entries, over pieces of range(length) in order."""
-    pieces = summing_spans(length, length * each, size)
-    if len(pieces) == 1:
+    if length * each < costs.SHARED_JOB:
         return part(0, length)
-    return reduce(np.add, parallel_map(lambda span: part(*span.indices(length)[:2]), pieces))
+    pieces = summing_spans(length, length * each, size)
+    return reduce(operator.add, parallel_map(lambda span: part(*span.indices(length)[:2]), pieces))
 
 
 def scores(

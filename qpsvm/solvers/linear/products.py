@@ -1,6 +1,7 @@
 """Products of some rows with each other: A'A among the features, and X X' among the rows."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,16 @@ import numpy as np
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.gram import Gram, tiles
 from qpsvm.kernels.points import Points, add_row
+from qpsvm.kernels.row_sums import summing_spans
 from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import compiled, reordered
+from qpsvm.numerics.threads import parallel_map
 from qpsvm.solvers.linear.passes import summed
 
 TILE = 2**15  # entries of A that stay in the cache while they are multiplied
 LEAST_TILE = 256  # rows, below which a matrix product is slow
+WIDE = 400  # columns from which A'A is made in strips,
+STRIP, WIDE_TILE = 96, 1024  # of this many columns, from this many rows at a time
 
 
 class Band(NamedTuple):
@@ -41,22 +46,45 @@ def cross_product_cost(points: Points) -> float:
     )
 
 
-def cross_products(points: Points, band: Band) -> Floats:
-    """At least the lower triangle of the sum of sigma a a'."""
-    size, each = points.width + 2, cross_product_cost(points)
+def add_cross_products(points: Points, band: Band, sign: float, H: Floats) -> None:
+    """Add sign x the sum of sigma a a' to at least the lower triangle of H."""
+    count, size, each = len(band.rows), len(H), cross_product_cost(points)
+    if each < costs.dense_cross_product(points.width):
+        add = partial(_add_sparse_products, points, band, sign)
+    elif size < WIDE:
+        add = partial(_add_narrow_products, points, band, sign)
+    else:
+        _add_wide_products(points, band, sign, H)
+        return
 
     def part(start: int, stop: int) -> Floats:
-        H = np.zeros((size, size))
-        if each < costs.dense_cross_product(points.width):
-            _add_sparse_products(points, band, start, stop, H)
-            return H
-        height = max(TILE // size, LEAST_TILE, 2 * size)
-        for top in range(start, stop, height):
-            A = _roots(points, band, top, min(top + height, stop))
-            H += A.T @ A
-        return H
+        add(start, stop, own := np.zeros(H.shape))
+        return own
 
-    return summed(part, len(band.rows), each, size**2)
+    if len(summing_spans(count, count * each, H.size)) == 1:
+        add(0, count, H)
+    else:
+        H += summed(part, count, each, H.size)
+
+
+def _add_narrow_products(
+    points: Points, band: Band, sign: float, start: int, stop: int, H: Floats
+) -> None:
+    height = max(TILE // len(H), LEAST_TILE)
+    for top in range(start, stop, height):
+        A = _roots(points, band, top, min(top + height, stop))
+        H += sign * (A.T @ A)
+
+
+def _add_wide_products(points: Points, band: Band, sign: float, H: Floats) -> None:
+    """Threads take strips of H, which is too large for each to have a copy."""
+
+    def add(A: Floats, strip: slice) -> None:
+        H[strip, : strip.stop] += (sign * A[:, strip]).T @ A[:, : strip.stop]
+
+    for top in range(0, len(band.rows), WIDE_TILE):
+        A = _roots(points, band, top, min(top + WIDE_TILE, len(band.rows)))
+        parallel_map(partial(add, A), tiles(len(H), STRIP)[::-1])
 
 
 def triangular_root(points: Points, band: Band, diagonal: Floats) -> Floats:
@@ -108,10 +136,17 @@ def _roots(points: Points, band: Band, start: int, stop: int) -> Floats:
 
 
 @compiled
-def _add_sparse_products(points: Points, band: Band, start: int, stop: int, H: Floats) -> None:
+def _add_sparse_products(
+    points: Points, band: Band, factor: float, start: int, stop: int, H: Floats
+) -> None:
     d = points.sparse_width
     for place in range(start, stop):
-        i, sigma, one, sign = band.rows[place], band.sigmas[place], band.one, band.signs[place]
+        i, sigma, one, sign = (
+            band.rows[place],
+            factor * band.sigmas[place],
+            band.one,
+            band.signs[place],
+        )
         for p in range(points.starts[i], points.starts[i + 1]):
             k, value = points.indices[p], sigma * points.values[p]
             for q in range(points.starts[i], p + np.uint64(1)):

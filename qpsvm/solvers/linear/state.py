@@ -9,11 +9,12 @@ from qpsvm.kernels.centring import VANISHING
 from qpsvm.kernels.duplicates import MERGE_FROM
 from qpsvm.kernels.points import Points
 from qpsvm.kernels.row_sums import combine_rows, project_rows
+from qpsvm.numerics import costs
 from qpsvm.problems.answers import Answer, Request, report_gap
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.terms import Terms
 from qpsvm.solvers.dual import SMALL, Dual
-from qpsvm.solvers.linear.passes import add_rows, scores, squared_lengths
+from qpsvm.solvers.linear.passes import add_rows, row_cost, scores, squared_lengths, summed
 from qpsvm.solvers.optimality import distances, levels, survey
 
 EXACT = 1e-12  # the relative gap to which small problems are taken
@@ -54,13 +55,13 @@ class LinearState:
     def _level(self) -> None:
         """Take b and epsilon from the residuals."""
         dual = self.dual
-        point = dual.target - self._scores(), dual.c, dual.lower, dual.upper
+        point = dual.target - self._scores(slice(None)), dual.c, dual.lower, dual.upper
         self.b, self.epsilon = (
             levels(*point, dual.signs) if dual.budget else (survey(*point)[2], 0.0)
         )
 
-    def _scores(self) -> Floats:
-        rows = self.dual.rows
+    def _scores(self, span: slice) -> Floats:
+        rows = self.dual.rows[span]
         return scores(self.points, rows, self.w) if self.w.any() else np.zeros(len(rows))
 
     def move(self, step: Floats) -> None:
@@ -92,29 +93,46 @@ class LinearState:
 
     def measure(self) -> None:
         """Bring all residuals up to date, and estimate the relative gap."""
-        dual, looseness = self.dual, self.dual.terms.looseness
-        c, box, misses = dual.c, (dual.c, dual.lower, dual.upper), self.misses()
-        self.total = float(np.abs(c).sum())
-        self.value = float(np.einsum("i,i", dual.target, c) - self.v @ self.v / 2)
-        self.value -= self.b * misses[0] + self.epsilon * misses[1]
-        self.value -= self.b * self.curvature * self.b / 2
+        dual, misses = self.dual, self.misses()
+        self.total, self.value = float(np.abs(dual.c).sum()), self._objective(misses)
         self.rounding = rounding_of_margins(dual, self.w, self.b) if self.careful else 0.0
-        self.residual = dual.target - self._scores()
-        if dual.terms.squared:
-            self.value -= float(np.einsum("i,i,i", dual.ridge, c, c)) / 2
-            self.residual -= dual.ridge * c
         self.clearance = max(
             dual.clearance(self.goal, self.value), min(self.rounding, dual.most_clearance)
         )
-        self.residual += dual.signs * (self.clearance - self.epsilon)
-        self.distances = distances(self.residual, *box, self.b)
-
-        gap = dual.gap(self.residual, slice(None), box, self.b, self.clearance)
+        self.residual, self.distances = np.empty((2, len(dual)))
+        gap = summed(self._measure_part, len(dual), row_cost(self.points) + costs.JUDGING, 1)
+        if dual.total or dual.terms.hard:  # then the worst row has a say in every row's share
+            gap = self._gap_of(slice(None))
         gap += float(np.square(self.w - self.v).sum()) / 2
         if not dual.terms.free_intercept:  # then the first sum is a matter of price
-            gap, misses[0] = gap + looseness * misses[0] ** 2 / 2, 0
+            gap, misses[0] = gap + dual.terms.looseness * misses[0] ** 2 / 2, 0
         self.gap = max(dual.relative(gap, self.value), 3 * np.abs(misses).sum() / (self.total or 1))
         report_gap(self.gap)
+
+    def _objective(self, misses: Floats) -> float:
+        """The dual's, with each missed sum at its price."""
+        dual, c = self.dual, self.dual.c
+        value = float(np.einsum("i,i", dual.target, c) - self.v @ self.v / 2)
+        if dual.terms.squared:
+            value -= float(np.einsum("i,i,i", dual.ridge, c, c)) / 2
+        return float(
+            value - self.b * (misses[0] + self.curvature * self.b / 2) - self.epsilon * misses[1]
+        )
+
+    def _measure_part(self, start: int, stop: int) -> float:
+        dual, span = self.dual, slice(start, stop)
+        residual, c = self.residual[span], dual.c[span]
+        np.subtract(dual.target[span], self._scores(span), out=residual)
+        if dual.terms.squared:
+            residual -= dual.ridge[span] * c
+        residual += dual.signs[span] * (self.clearance - self.epsilon)
+        self.distances[span] = distances(residual, c, dual.lower[span], dual.upper[span], self.b)
+        return self._gap_of(span)
+
+    def _gap_of(self, span: slice) -> float:
+        dual = self.dual
+        box = dual.c[span], dual.lower[span], dual.upper[span]
+        return dual.gap(self.residual[span], span, box, self.b, self.clearance)
 
     def assign(self, variables: Indices, c: Floats) -> None:
         """Give some multipliers new values, and let v follow."""
