@@ -33,6 +33,12 @@ def read_delimited(text: Content) -> list[pa.ChunkedArray]:
     return columns_of(_records(_lines(text), separator, strict=unpaired))
 
 
+def blank_rows(text: Content) -> list[int]:
+    """The rows, from 1, that are blank lines. A quoted cell may span several lines."""
+    lines = _lines(re.sub(rb'(?<![^\r\n,;|\t ])"(?:[^"]|"")*+"', b"x", text))
+    return [row for row, line in enumerate(lines, 1) if not line.strip(" \r\n")]
+
+
 def _lines(text: Content) -> Iterator[str]:
     return (line[0].decode() for line in _LINE.finditer(text))
 

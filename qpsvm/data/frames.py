@@ -32,7 +32,7 @@ def encoded(frame: Any, schema: Schema, gaps: bool) -> Any:
     if not len(frame):
         raise ValueError("X has no rows.")
     names = [tidy(str(name)) for name in frame.columns]
-    numeric = match([column.name for column in schema.columns if not column.categories], names)
+    numeric = set(match([c.name for c in schema.columns if not c.categories], names))
     columns = [_cells(frame.iloc[:, j], named and j in numeric) for j in range(len(names))]
     grid, notes = Grid(columns, np.arange(len(frame)), names if named else None), list[str]()
     try:

@@ -20,7 +20,10 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean|合计|总
 Columns = list[pa.ChunkedArray]
 
 
-def find_table(columns: Columns, options: Options, notes: list[str]) -> Grid:
+def find_table(
+    columns: Columns, options: Options, notes: list[str], blank: Callable[[], list[int]] = list
+) -> Grid:
+    """`blank` gives the rows that are blank lines of text, which have not even empty cells."""
     rows = np.arange(1, 1 + (len(columns[0]) if columns else 0))
     columns, rows = _without_rows(columns, rows, lambda j, cells: ~_filled(cells))
     if not len(rows):
@@ -38,7 +41,11 @@ def find_table(columns: Columns, options: Options, notes: list[str]) -> Grid:
     if stop < len(rows):
         notes.append(f"left out totals or remarks from row {rows[stop]} on")
     names = [column[top].as_py() for column in columns]
+    begin = rows[start - 1] + 1 if has_header else rows[start]
     columns, rows = [column[start:stop] for column in columns], rows[start:stop]
+    if options.schema and rows[-1] - begin >= len(rows):
+        empty = np.setdiff1d(np.arange(begin, rows[-1]), [*rows, *blank()])
+        columns, rows = _with_empty_rows(columns, rows, empty, options, notes)
     if not has_header:
         return _without_margins(Grid(columns, rows))
 
@@ -76,6 +83,19 @@ def _without_rows(
     used = np.ones(len(rows), dtype=bool)
     used[found] = False
     return [column.filter(used) for column in columns], rows[used]
+
+
+def _with_empty_rows(
+    columns: Columns, rows: np.ndarray, empty: np.ndarray, options: Options, notes: list[str]
+) -> tuple[Columns, np.ndarray]:
+    """Where gaps are allowed, an empty row needs a prediction, or the next ones would shift."""
+    if len(empty) and not options.keep_missing:
+        notes.append(f"left out {count(len(empty), 'empty row')} ({listing(map(str, empty), 5)})")
+    if not (len(empty) and options.keep_missing):
+        return columns, rows
+    rows, cells = np.concatenate([rows, empty]), pa.array([""] * len(empty))
+    order = rows.argsort()
+    return [pa.chunked_array([*c.chunks, cells]).take(order) for c in columns], rows[order]
 
 
 def _without_repeats(

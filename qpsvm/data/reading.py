@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -131,7 +132,8 @@ def _read(content: Content, options: Options, notes: list[str]) -> Dataset:
     elif re.match(rb"(?i)(\s|%[^\r\n]*)*+@relation", content):
         cells = arff.read_arff(content[:])
     else:
-        cells = layout.find_table(delimited.read_delimited(content), options, notes)
+        blank = partial(delimited.blank_rows, content)
+        cells = layout.find_table(delimited.read_delimited(content), options, notes, blank)
     return tables.read_table(cells, options, notes)
 
 

@@ -142,6 +142,20 @@ def test_rows_without_a_prediction_keep_their_lines(qpsvm, people):
     assert (len(lines), lines[2], lines[1].split(",")[2]) == (91, "0001,3,,", str(expected[0]))
 
 
+@pytest.mark.parametrize("filler", [0, 150])  # a long file is read another way
+def test_a_row_of_empty_cells_keeps_its_line_and_a_blank_line_has_none(qpsvm, filler):
+    rows = ',,\n3,3,"two\n\nlines"\n' + "3,3,a\n" * filler + "\n,,\n1,1,b\n,,\n"
+    Path("new.csv").write_text(f"x1,x2,note\n{rows}")
+    qpsvm("train three.csv model --kernel linear")
+    out = qpsvm("predict model new.csv --drop-missing").out
+    assert out.split() == ["NA", *["yes"] * (1 + filler), "NA", "no"]
+    assert f"left out 2 empty rows (2, {5 + filler})" in qpsvm("predict model new.csv").err
+    qpsvm("train three.csv model --kernel linear --impute")
+    table = as_table(qpsvm("predict model new.csv --format csv").out)
+    assert table["row"].tolist() == [*range(2, 4 + filler), 5 + filler, 6 + filler]
+    assert table["score"][0] == pytest.approx((8 / 3 + 7 / 3) / 2 - 2)  # f at the means
+
+
 def test_identifiers_and_labels_stay_text(qpsvm):
     rows = "".join(f"n{k},{7 * k},{k},{'01' if k < 6 else '+2'}\n" for k in range(12))
     Path("train.csv").write_text(f"who,ticket,x,y\n{rows}")
