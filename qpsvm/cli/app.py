@@ -73,6 +73,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         if (unknown := getattr(error, "option_name", None)) and translations([unknown]):
             return _fail(f"No such option: {unknown}. {translations(words)}", BAD_INPUT)
+        if unknown in ("--impute", "--scale", "--scale-range") and "predict" in words:
+            return _fail(f"Give {unknown} to train: the model stores it, for predict.", BAD_INPUT)
         context = getattr(error, "ctx", None)
         advice = f"see '{context.command_path if context else 'qpsvm'} --help'"
         return _fail(f"{error.format_message()} ({advice})", BAD_INPUT)

@@ -10,6 +10,7 @@ from scipy import sparse
 from qpsvm.common.arrays import ROUNDOFF, TINY, Floats, Indices, dense
 from qpsvm.common.atomic import atomic_write
 from qpsvm.data.dataset import Schema
+from qpsvm.kernels.formulas import make_kernel
 from qpsvm.models.libsvm_reading import KERNEL_PARAMETERS, SVM_TYPES
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import pair_weights, reordered_pairs, to_layout
@@ -64,7 +65,7 @@ def write_libsvm_model(model: Model, path: str | os.PathLike[str]) -> None:
 def check_settings(settings: Settings, schema: Schema) -> None:
     """Refuse, before the work of training it, a model that the format could not hold."""
     _refuse_unfit(
-        getattr(settings.kernel, "name", settings.kernel),
+        make_kernel(settings.kernel, 1.0, settings.degree, settings.coef0, np.empty((0, 1))).name,
         list(schema.classes),
         schema,
         scaled=settings.scale,

@@ -20,7 +20,7 @@ def points():
     ("flags", "reference"),
     [
         (
-            "--kernel poly -c 4 -g 0.5 -d 2 -r 1",
+            "--kernel polynomial -c 4 -g 0.5 -d 2 -r 1",
             SVC(C=4, kernel="poly", gamma=0.5, degree=2, coef0=1),
         ),
         ("--family nu_svc -n 0.7 -g 2", NuSVC(nu=0.7, gamma=2)),
