@@ -76,7 +76,7 @@ def certify(
         else:
             passes = KernelPasses(problem, c, repair_model, request.deadline)
             found = _bound(problem, passes.vectors(), b, tol, repair_model)
-            if _blurred_by_rounding(found) and can_extend(problem):
+            if _blurred_by_rounding(found, passes.largest_error) and can_extend(problem):
                 with suppress(OutOfTime):
                     passes.sharpen(_rows_near_loss(found, passes.largest_error))
                     found = _bound(problem, passes.vectors(), b, tol, repair_model)
@@ -92,11 +92,12 @@ def _fitted_to(problem: Problem, w: Floats | None, b: float | None) -> Floats:
     return fitted_multipliers(problem, w, model.scores.values, offsets)
 
 
-def _blurred_by_rounding(found: Certificate) -> bool:
+def _blurred_by_rounding(found: Certificate, error: float) -> bool:
     """Whether a smaller allowance could make the numbers optimal, or tell the optimum from 0."""
     if found.zero_optimum and found.terms.homogeneous:
         return True
-    wanted, blur = found.tol * found.scale, BLUR * found.rounding
+    hidden = (found.terms.budget or 0.0) * error  # by an epsilon wide enough to hold the errors
+    wanted, blur = found.tol * found.scale, BLUR * (found.rounding + hidden)
     return not found.optimal and blur > wanted / 10 and found.gap <= wanted + blur
 
 

@@ -49,3 +49,10 @@ def test_rows_clear_of_any_loss_are_scored_once(monkeypatch):
     assert plain is None
     assert set(np.flatnonzero(solution.alpha)) <= set(sharpened)
     assert len(sharpened) < 50
+
+
+def test_a_tube_chosen_to_hold_the_rounding_does_not_hide_it():
+    # Rows this far apart have K = I, so c = y - b fits every target, and the best epsilon is 0.
+    y = np.random.default_rng(0).normal(size=3000) / 5
+    problem = Problem(100.0 * np.arange(3000)[:, None], y, C, "rbf", gamma=1, family="nu_svr")
+    assert verify(problem, y - y.mean(), y.mean()).optimal
