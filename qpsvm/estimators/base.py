@@ -53,7 +53,7 @@ class Estimator(BaseEstimator):
 
     def _settings(self) -> Settings:
         own = {name: getattr(self, name) for name in SETTINGS if name in vars(self)}
-        return Settings(family=self._family, **own)
+        return Settings(family=self._family, batch_from=1, **own)
 
     def _training_rows(self, X: Any, y: Any) -> tuple[Any, Any]:
         task = FAMILIES[self._family].task

@@ -165,7 +165,12 @@ def _weigh(
         for g in range(len(functions)):
             own = slice(starts[g], starts[g + 1])
             sums[:] = 0.0
-            add_rows(coefficients, every[own], K[row, own], 0, sums)
+            if len(sums) == 1:  # one function has all the vectors, and a long sum loses digits
+                add_rows(coefficients, every[own], K[row, own], 0, sums)
+            for s in range(own.start, own.stop if len(sums) > 1 else 0):
+                value = K[row, s]
+                for line in range(len(sums)):
+                    sums[line] += value * coefficients[s, line]
             for line in range(len(sums)):
                 f[row, np.uint64(functions[g, line])] += sums[line]
     return f

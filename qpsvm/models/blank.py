@@ -28,15 +28,18 @@ def blank_ledger(
     data, count = sides[0], len(codes)
     n, position = len(data.codes), np.full(len(data.labels) or 1, count)
     position[codes] = np.arange(count)
-    weights = [np.ones(n) if side.weights is None else side.weights for side in sides]
+    weights = np.ones((2, n))
+    if data.weights is not None or sides[1].weights is not None:
+        weights[:] = [np.ones(n) if side.weights is None else side.weights for side in sides]
     owners = np.where(weights[0] > 0, position[data.codes], -1)
-    alone = replace(parameters, intercept="none") if count else parameters  # it needs no other side
-    posed = [
-        family.pose(np.full(n, sign) if data.targets is None else data.targets, own, alone)
-        for sign, own in zip((-1.0 if count else 1.0, 1.0), weights, strict=True)
-    ]
-    losses = np.array([(terms.target, terms.lower, terms.upper) for terms in posed])
-    numbers, terms = np.zeros(part_count(count, against_rest), NUMBERS), posed[1]
+    y = np.ones((2, n))
+    y[:] = [[-1 if count else 1], [1]] if data.targets is None else data.targets
+    if count and "nu" in family.parameters:  # the limit on nu is each part's own
+        terms = family.pose(y.ravel(), weights.ravel(), replace(parameters, intercept="none"))
+    else:
+        terms = family.pose(y.ravel(), weights.ravel(), parameters)
+    losses = np.array([terms.target, terms.lower, terms.upper]).reshape(3, 2, n)
+    numbers = np.zeros(part_count(count, against_rest), NUMBERS)
     numbers["tol"], numbers["looseness"], numbers["budget"] = tol, parameters.looseness, math.nan
     numbers["squared"], numbers["exact_budget"] = terms.squared, terms.exact_budget
     if count and terms.exact_budget:  # rho is 0, and so is the loss. No dual point is known.
@@ -44,7 +47,7 @@ def blank_ledger(
         if not against_rest:
             numbers["budget"] = _budgets(owners, weights[0], count, parameters)
     elif count:  # each row costs its price
-        negative, positive = (np.bincount(owners + 1, side.prices)[1:] for side in posed)
+        negative, positive = (np.bincount(owners + 1, C)[1:] for C in (-losses[1, 0], losses[2, 1]))
         if terms.hard:
             loss, numbers["primal_feasibility"] = np.array(math.inf), 1
         elif against_rest:
@@ -56,6 +59,7 @@ def blank_ledger(
             loss = negative[earlier] + positive[later]
         numbers["primal"] = numbers["scale"] = loss * (1 + SAFETY * (n + 2) * ROUNDOFF)
         numbers["complementarity"] = not terms.hard
+    losses = losses.swapaxes(0, 1).copy()
     alpha, scores = np.zeros((count or 1, n)), np.zeros((count or 1, n))
     labels = data.labels[codes].tolist()
     return Ledger(family.name, labels, against_rest, owners, losses, alpha, scores, numbers)

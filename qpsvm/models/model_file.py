@@ -181,7 +181,7 @@ def _ledger(header: dict[str, Any], arrays: Arrays) -> Ledger:
     for name in NUMBERS.names or ():
         numbers[name] = arrays[f"certificates.{name}"].reshape(numbers.shape)
     owners = arrays["rows.owners"].astype(np.intp, casting="same_kind")
-    losses, alpha, scores = (arrays[f"rows.{name}"].astype(float) for name in PER_ROW[1:])
+    losses, alpha, scores = (arrays[f"rows.{name}"].astype(float, "C") for name in PER_ROW[1:])
     if not np.isin(np.arange(len(labels) or 1), owners).all():
         raise ValueError("a certificate has no rows")
     if not np.isin(numbers["convexity"], range(len(CONVEXITIES))).all():

@@ -19,6 +19,7 @@ class Settings(Parameters):
         epsilon then apply to the standardised targets.
     span : with `scale`, the range to map each column to, in place of standardising it
     time_limit, cache_size : in seconds and in MiB, as totals over all the model's parts
+    batch_from : the fewest pairs to solve together. A lone fit of fewer would not repay compiling.
     """
 
     kernel: Any = "rbf"
@@ -39,6 +40,7 @@ class Settings(Parameters):
     time_limit: float | None = None
     cache_size: float = 1024
     memory_limit: float = 2048
+    batch_from: int = 200
 
     @property
     def parameters(self) -> Parameters:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,11 @@ from scipy import sparse
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices, Matrix
 from qpsvm.data.dataset import Schema
+from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.formulas import Kernel, make_kernel
+from qpsvm.kernels.gram import Gram, KeptGram
+from qpsvm.models.batch import small_pairs, solve_batch
+from qpsvm.models.batch_loop import MOST_HELD
 from qpsvm.models.blank import blank_ledger
 from qpsvm.models.certificates import PairCertificate, constancy, title_of
 from qpsvm.models.imputing import fill_values, filled
@@ -27,7 +32,7 @@ from qpsvm.models.settings import Settings
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import limit_threads
 from qpsvm.problems.families import FAMILIES
-from qpsvm.problems.problem import Problem
+from qpsvm.problems.problem import LINEAR_WIDTH, Problem
 from qpsvm.problems.status import Status
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.solving import solve
@@ -60,7 +65,8 @@ def train(
     return model if schema is None else replace(model, schema=schema)
 
 
-NOT_REACHED = "Out of time before it was begun. Raise time_limit, or resume with warm_start."
+CLOSE = 0.1  # the gap within which an answer of the batch is a good start
+LATE = ("Out of time. Raise time_limit, or resume with warm_start.",)
 
 
 class _Fit(NamedTuple):
@@ -115,7 +121,22 @@ class Trainer:
         self._refuse_infeasible_nu()
         start = start if start and start.family == settings.family else None
         fits = [self._blank(C) for C in Cs]
-        places = range(self.part_count)
+        cache_size, finished = inputs.positive(settings.cache_size, "cache_size"), [0]
+
+        def tell(count: int) -> None:
+            finished.append(count)
+            if progress:
+                progress(min(sum(finished), self.part_count), self.part_count)
+
+        if batch := self._batch(cache_size * 2**20):
+            ledgers, linear = [fit.ledger for fit in fits], self.kernel.name == "linear"
+            earlier = start.certificates or None if start else None
+            solve_batch(*batch, linear, ledgers, earlier, deadline, tell)
+        done = np.array(
+            [fit.ledger.optimal if batch else [False] * self.part_count for fit in fits]
+        )
+        places = np.flatnonzero(~done.all(axis=0)).tolist()
+        finished[:] = [self.part_count - len(places)]
 
         def run(problem: Problem, near: Solution | None) -> Solution:
             left = None if limit == math.inf else max(deadline - clock(), 1e-9)
@@ -129,8 +150,10 @@ class Trainer:
             problem, rows = self._problem(part, Cs[0])
             if start and (earlier := _earlier(start, classes)):
                 solution = carried_over(earlier, start.C or problem.C, problem, rows)
-            for fit in fits:
+            for fit in compress(fits, ~done[:, place]):
                 problem = problem if problem.C == fit.C else problem.with_C(fit.C)
+                if batch and (near := fit.ledger.certificate(place)).relative_gap < CLOSE:
+                    solution = carried_over(near, fit.C, problem, rows)
                 try:
                     solution = pruned(run(problem, solution), run)
                 except ValueError as error:
@@ -142,20 +165,43 @@ class Trainer:
         def solve_in_time(place: int) -> None:
             if self.part_count == 1 or clock() < deadline:
                 solve_part(place)
-            else:
-                for fit in fits:
-                    fit.ledger.findings[place] = (NOT_REACHED,)
+                waiting.remove(place)
+                tell(1)
 
         # The user's function may not be safe under threads.
         with limit_threads(1 if self.kernel.name == "callable" and self.part_count > 1 else None):
-            cache = inputs.positive(settings.cache_size, "cache_size") / threads_for(places)
+            cache, waiting = cache_size / (threads_for(places) or 1), set(places)
             options = {"cache_size": cache} if settings.backend in ("auto", "smo") else {}
-            map_solves(solve_in_time, places, progress)
+            map_solves(solve_in_time, places)
+        for fit, verified in zip(fits, done, strict=True):
+            fit.ledger.findings.update(dict.fromkeys((p for p in waiting if not verified[p]), LATE))
         return [self._model(fit) for fit in fits]
+
+    def _batch(self, cache_bytes: float) -> tuple[Indices, Gram] | None:
+        """The pairs to solve together, if there are any, and their kernel."""
+        settings, X, linear = self.settings, self.data.X, self.kernel.name == "linear"
+        usual = (settings.formulation, settings.backend) == ("kernel_dual", "auto")
+        hinged = settings.intercept == "free" and not settings.squared
+        if not (usual and hinged and self.codes and self.kernel.is_known_psd) or self.against_rest:
+            return None
+        if self.part_count < settings.batch_from:
+            return None
+        sizes = np.array([len(rows) for rows in self.data.members.values()])
+        if len(sizes) == 2 and sizes.sum() > MOST_HELD:  # then `solve` shares it among threads
+            return None
+        gram = gram_of(self.kernel, X)
+        if X.shape[1] > LINEAR_WIDTH or not gram.magnitudes.max() < inputs.LARGEST_VALUE:
+            return None  # `Problem` says what is wrong
+        gram = gram if self.gram is None else KeptGram(gram, self.gram)
+        pairs = small_pairs(sizes, gram, linear, cache_bytes)
+        return (pairs, gram) if len(pairs) else None
 
     def _blank(self, C: float) -> _Fit:
         sides = self.counted if self.against_rest else self.data, self.data
-        given = replace(self.parameters, C=C), inputs.positive(self.settings.tol, "tol")
+        given = (
+            self.parameters if self.parameters.C == C else replace(self.parameters, C=C),
+            inputs.positive(self.settings.tol, "tol"),
+        )
         return _Fit(C, blank_ledger(sides, self.codes, self.against_rest, self.family, *given), {})
 
     def _part(self, place: int) -> Part:

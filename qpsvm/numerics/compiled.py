@@ -15,6 +15,7 @@ from qpsvm.numerics.compile_cache import CompileCache
 
 def _compile(function: Callable[..., Any], fastmath: set[str], **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options.setdefault("_nrt", True)  # or a `borrowing` caller would pass on its own
     dispatcher = numba.njit(fastmath=fastmath, **options)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles afresh
         dispatcher._cache = CompileCache(function)
@@ -34,6 +35,19 @@ def reordered(function: Callable[..., Any]) -> Any:
 def internal(function: Callable[..., Any]) -> Any:
     """Compile for compiled callers only, which is quicker. Calling it from Python would crash."""
     return _compile(function, {"contract"}, no_cpython_wrapper=True, forceinline=True)
+
+
+def borrowing(function: Callable[..., Any]) -> Any:
+    """Compile without counting references to arrays, so that it cannot make or return one.
+
+    Where many arrays are passed around, counting is most of the time to run and to compile.
+    """
+    return _compile(function, {"contract"}, _nrt=False)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """As `borrowing`, and for compiled callers only."""
+    return _compile(function, {"contract"}, _nrt=False, no_cpython_wrapper=True)
 
 
 def inlined(function: Callable[..., Any]) -> Any:

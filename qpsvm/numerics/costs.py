@@ -3,6 +3,8 @@
 Methods are chosen by these counts and never by a clock, so that a run can be repeated.
 """
 
+from typing import Any
+
 # One kernel value: to read it from a cache, to put it there, to gather it from a stored matrix, and
 # to get it from a user's function.
 READING, STORING, GATHERING, CALLING = 0.2, 1.0, 0.45, 20.0
@@ -137,3 +139,13 @@ def exact_block(size: int) -> float:
 
 def pivots(count: int, size: int) -> float:
     return 0.5 * count * size**2
+
+
+def batched_pair(values: Any, nanoseconds: float) -> Any:
+    """Solving a pair of classes in a batch, which makes these kernel values for it."""
+    return values * (nanoseconds + 2)
+
+
+def solved_pair(rows: Any, nanoseconds: float, linear: bool) -> Any:
+    """Solving it alone, which makes only the values that it needs."""
+    return 3e6 + rows * nanoseconds * (200 if linear else rows / 4)

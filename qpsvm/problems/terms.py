@@ -16,9 +16,10 @@ epsilon by a limit on |c|_1. With p = 2, the box keeps only its signs, and the r
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Frozen, Indices, read_only
 from qpsvm.common.caching import cached_property
@@ -34,6 +35,29 @@ class Sides(NamedTuple):
     rows: Indices
     signs: Floats
     prices: Floats
+
+
+class Packed(NamedTuple):
+    """`Terms` as compiled code reads them. No budget is NaN."""
+
+    target: Floats
+    lower: Floats
+    upper: Floats
+    signs: Floats
+    hard: bool
+    two_sided: bool
+    epsilon: float
+    squared: bool
+    total: float
+    budget: float
+    exact_budget: bool
+    looseness: float
+
+
+@register_jitable
+def hinge_gaps(multipliers: Any, prices: Any, excess: Any) -> Any:
+    """The sides' terms of the duality gap. Compiled code may call it."""
+    return abs((multipliers - prices * (excess >= 0)) * excess)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +137,14 @@ class Terms(Frozen):
         return slice(None) if len(self.rows) == len(self.target) else self.rows
 
     @cached_property
+    def packed(self) -> Packed:
+        rows = np.array([self.target, self.lower, self.upper, self.signs], float)
+        budget = math.nan if self.budget is None else float(self.budget)
+        loss = self.hard, self.two_sided, float(self.epsilon), bool(self.squared)
+        sums = float(self.total), budget, bool(self.exact_budget), float(self.looseness)
+        return Packed(rows[0], rows[1], rows[2], rows[3], *loss, *sums)
+
+    @cached_property
     def box(self) -> tuple[Floats, Floats]:
         """The least and the greatest c."""
         if not self.squared:
@@ -155,5 +187,5 @@ class Terms(Frozen):
         if self.squared:
             gaps = np.abs(a * np.minimum(excess, 0)) + (2 * C * excess.clip(0) - a) ** 2 / (4 * C)
         else:  # the hard margin has no slack to price
-            gaps = np.abs((a if self.hard else np.where(excess < 0, a, C - a)) * excess)
+            gaps = hinge_gaps(a, 0.0 if self.hard else C, excess)
         return self.on_rows(gaps)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numba.extending import register_jitable
 
 from qpsvm.common.arrays import Floats, Frozen, Indices, read_only
 from qpsvm.common.caching import cached_property
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FLAT = 0.03  # a regression is nearly constant if it varies by this share of what it has to fit
+
+
+@register_jitable
+def is_flat(low: float, high: float, unit: float) -> bool:
+    """For f in this range, where only its sign predicts, and a small f may still change that."""
+    return (low >= 0 or high <= 0) and high - low <= FLAT * FLAT * unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +150,8 @@ class Certificate(Frozen):
         family, f = FAMILIES[self.family], self.scores[self.terms.each]
         if self.terms.two_sided:
             flat = np.ptp(f) <= FLAT * self._unit
-        else:  # only the sign predicts, and a small f may still change it
-            flat = (f.min() >= 0 or f.max() <= 0) and np.ptp(f) <= FLAT**2 * self._unit
+        else:
+            flat = is_flat(f.min(), f.max(), self._unit)
         constant = self.zero_optimum or (flat and not family.needs_direction)
         return family.why_constant(self) if constant and self.optimal else ""
 

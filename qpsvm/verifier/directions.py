@@ -12,9 +12,11 @@ import numpy as np
 from qpsvm.common.arrays import ROUNDOFF, Floats
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.row_sums import Bounded, combine_rows, project_rows
-from qpsvm.numerics.summation import SAFETY, accurate_sum
+from qpsvm.numerics.compiled import borrowing
+from qpsvm.numerics.summation import SAFETY, accurate_sum, two_sum
 from qpsvm.problems.feasibility import imbalance
 from qpsvm.problems.problem import Problem
+from qpsvm.problems.terms import Packed
 
 
 class Square(NamedTuple):
@@ -44,16 +46,29 @@ def expansion(
 ) -> Direction:
     """v for any kernel, from K c. A c that was not `repaired` is a model only, with no dual."""
     magnitudes, (values, errors) = gram.magnitudes, sums
-    parts, sizes, moved = c * values, np.abs(c), imbalance(problem.terms, c)
-    square_error = (sizes * errors).sum() + 2 * ROUNDOFF * np.abs(parts).sum()
-    if repaired:
-        movable = problem.terms.prices > 0 if problem.terms.homogeneous else c != 0
-        reach = moved * magnitudes.max(where=movable, initial=0)
-        largest = (np.abs(values) + errors).max(where=movable, initial=0)
-        square_error += 2 * moved * largest + reach**2
-        if problem.convexity != "known":
-            errors = errors + reach * magnitudes
-    return Direction(Bounded(values, errors), Square(accurate_sum(parts), float(square_error)))
+    terms = problem.terms.packed
+    moved = imbalance(terms, c) if repaired else 0.0
+    square, error, reach = square_of(terms, c, values, errors, np.array(magnitudes), moved)
+    if problem.convexity != "known":
+        errors = errors + reach * magnitudes
+    return Direction(Bounded(values, errors), Square(square, error))
+
+
+@borrowing
+def square_of(
+    terms: Packed, c: Floats, scores: Floats, errors: Floats, magnitudes: Floats, moved: float
+) -> tuple[float, float, float]:
+    """|v|^2 from K c, its error if c may change by `moved` in all, and how far that moves v."""
+    square = lost = error = longest = largest = 0.0
+    any_row = terms.total != 0 or terms.exact_budget  # a sum may have to grow
+    for i in range(len(c)):
+        square, part = two_sum(square, c[i] * scores[i])
+        lost += part
+        error += abs(c[i]) * errors[i] + 2 * ROUNDOFF * abs(c[i] * scores[i])
+        if terms.upper[i] > terms.lower[i] if any_row else c[i] != 0:
+            longest, largest = max(longest, magnitudes[i]), max(largest, abs(scores[i]) + errors[i])
+    reach = moved * longest
+    return square + lost, error + 2 * moved * largest + reach * reach, reach
 
 
 def combination(problem: Problem, c: Floats) -> tuple[Bounded, Square]:
@@ -62,9 +77,9 @@ def combination(problem: Problem, c: Floats) -> tuple[Bounded, Square]:
     v, errors = combine_rows(points, c)
     if terms.balanced and terms.budget is None:  # the heavier side's largest multiplier gives way
         donor = np.zeros(problem.n)
-        donor[(c * math.copysign(1, accurate_sum(c))).argmax()] = imbalance(terms, c)
+        donor[(c * math.copysign(1, accurate_sum(c))).argmax()] = imbalance(terms.packed, c)
         errors = errors + SAFETY * np.abs(combine_rows(points, donor).values)
-    elif moved := imbalance(terms, c):  # any row may have to
+    elif moved := imbalance(terms.packed, c):  # any row may have to
         errors = errors + SAFETY * moved * problem.centred.column_sizes
     square_error = SAFETY * float((errors * (2 * np.abs(v) + errors)).sum())
     return Bounded(v, errors), Square(accurate_sum(v * v), square_error)

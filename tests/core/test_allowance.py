@@ -10,6 +10,7 @@ import textwrap
 from functools import cache
 from pkgutil import resolve_name
 
+import numba
 import numpy as np
 import pytest
 from flint import arb, ctx
@@ -232,11 +233,11 @@ TERMS = {
     "kernels.row_sums:combine_rows": {"2 * sizes": "0", " + np.abs(values)": ""},
     "kernels.row_sums:project_rows": {"(terms + 1)": "0"},
     "verifier.directions:explicit": {"2 * ROUNDOFF": "0"},
-    "verifier.directions:expansion": {
-        "(sizes * errors).sum()": "0",
-        "2 * ROUNDOFF * np": "0 * np",
+    "verifier.directions:expansion": {"reach * magnitudes": "0"},
+    "verifier.directions:square_of": {
+        "abs(c[i]) * errors[i]": "0",
+        "2 * ROUNDOFF * abs": "0 * abs",
         "2 * moved * largest": "0",
-        "reach * magnitudes": "0",
     },
     "verifier.directions:combination": {
         "errors + SAFETY * np.abs": "errors + 0 * np.abs",
@@ -244,18 +245,18 @@ TERMS = {
         "square_error = SAFETY": "square_error = 0",
     },
     "verifier.bounds:_offsets": {"ROUNDOFF * abs(moved)": "0"},
-    "verifier.objectives:upper_bound": {
-        "errors[rows] + ": "0 * errors[rows] + ",
-        "2 * ROUNDOFF * np.abs(margins)": "0",
-        "errors += 2": "errors += 0",
-        " + model.square.error": "",
+    "verifier.objectives:primal_bound": {
+        "errors[i] + ": "",
+        "2 * ROUNDOFF * abs(margin)": "0",
+        "error += 2": "error += 0",
+        "square + square_error": "square",
         "penalty + TINY": "penalty",
         "1 + LAST_STEPS": "1",
         "LAST_STEPS * (positive + abs(linear))": "0",
     },
-    "verifier.objectives:lower_bound": {
-        "v_square.error / 2": "0",
-        "moved * np.abs": "0 * np.abs",
+    "verifier.objectives:dual_bound": {
+        "square_error / 2": "0",
+        "moved * farthest": "0",
         "allowance += LAST_STEPS": "allowance += 0",
         "TINY * ": "0 * ",
     },
@@ -285,12 +286,17 @@ def fails(check):
 def test_a_check_fails_without_each_term(name, term, monkeypatch):
     hard_answers()  # found with the code as it is
     function = getattr(found := resolve_name(f"qpsvm.{name}"), "func", found)
+    function = getattr(function, "py_func", function)
     source, made = textwrap.dedent(inspect.getsource(function)), {}
     assert source.count(term) == 1
     exec(
         source[source.index("def ") :].replace(term, TERMS[name][term]), function.__globals__, made
     )
-    monkeypatch.setattr(function, "__code__", made[function.__name__].__code__)
+    if hasattr(found, "py_func"):
+        changed = numba.njit(error_model="numpy", _nrt=False)(made[function.__name__])
+        monkeypatch.setitem(function.__globals__, function.__name__, changed)
+    else:
+        monkeypatch.setattr(function, "__code__", made[function.__name__].__code__)
     assert any(map(fails, CHECKS))
 
 

@@ -21,42 +21,48 @@ def pivot(
 
     With `signs`, the variables of each sign are a group that keeps its own sum.
     """
-    c = box[0]
-    group = np.zeros(len(c), np.intp) if signs is None else (signs < 0).astype(np.intp)
-    # Seen from the point `origin`, a kernel that is semidefinite on sum(c) = 0 is so everywhere.
-    diagonal = K.diagonal()[: len(c)]  # K may have spare rows and columns
-    origin = diagonal.argmin()
-    from_origin = K[origin, : len(c)]
-    distances = diagonal + diagonal[origin] - 2 * from_origin
-    sizes = np.abs(diagonal) + np.abs(distances)
-    sizes += sizes.max() * 1e-30 or 1.0
-    lift = max(distances.sum() / len(c), 1e-8 * sizes.min())
-    shift = from_origin - (diagonal[origin] + lift) / 2
-    ridge = 8 * ROUNDOFF * math.sqrt(len(c)) * (sizes + lift)  # outweighs the rounding in K
-    factor, free = np.empty((len(c), len(c))), np.empty(len(c), np.int64)
-    steps = _pivot(
-        K, shift, ridge, factor, free, group, np.empty((3, len(c))), residual, *box, goal
-    )
+    group = np.zeros(len(box[0]), np.intp) if signs is None else (signs < 0).astype(np.intp)
+    steps = pivot_in_groups(K, residual, *box, group, goal)
     return abs(steps), steps >= 0
 
 
+@internal
+def _regularise(K: Floats, shift: Floats, ridge: Floats) -> None:
+    """Make K - shift - shift' + ridge positive definite. K may have spare rows and columns.
+
+    Seen from the point `origin`, a kernel that is semidefinite on sum(c) = 0 is so everywhere.
+    """
+    size, origin, total, least, most = len(shift), 0, 0.0, math.inf, 0.0
+    for i in range(size):
+        origin = i if K[i, i] < K[origin, origin] else origin
+    own = np.float64(K[origin, origin])
+    for i in range(size):
+        distance = K[i, i] + own - 2.0 * K[origin, i]
+        ridge[i] = abs(K[i, i]) + abs(distance)
+        total, least, most = total + distance, min(least, ridge[i]), max(most, ridge[i])
+    floor = most * 1e-30 if most * 1e-30 else 1.0
+    lift = max(total / size, 1e-8 * (least + floor))
+    for i in range(size):
+        shift[i] = K[origin, i] - (own + lift) / 2
+        ridge[i] = 8 * ROUNDOFF * math.sqrt(size) * (ridge[i] + floor + lift)  # over K's rounding
+
+
 @compiled
-def _pivot(
+def pivot_in_groups(
     K: Floats,
-    shift: Floats,
-    ridge: Floats,
-    L: Floats,
-    free: Indices,
-    group: Indices,
-    work_space: Floats,
     residual: Floats,
     c: Floats,
     lower: Floats,
     upper: Floats,
+    group: Indices,
     goal: float,
 ) -> int:
+    """`pivot` for compiled callers. The steps are negative if it has not finished."""
     size, count, work, repeats = len(c), np.intp(0), 0.0, 0
-    step, scratch, b = work_space[0], work_space[1], np.empty(2)
+    L, free, work_space = np.empty((size, size)), np.empty(size, np.int64), np.empty((5, size))
+    step, scratch, shift, ridge = work_space[0], work_space[1], work_space[3], work_space[4]
+    b = np.empty(2)
+    _regularise(K, shift, ridge)
     for i in range(size):
         if lower[i] < c[i] < upper[i]:
             count = _admit(K, shift, ridge, L, free, count, i)

@@ -40,11 +40,11 @@ def descend(
     """
     if signs is None:
         return int(descend_together(K, residual, *box, goal, limit))
-    return int(_take_turns(K, residual, *box, signs, goal, limit))
+    return int(take_turns(K, residual, *box, signs, goal, limit))
 
 
 @compiled
-def _take_turns(
+def take_turns(
     K: Floats,
     residual: Floats,
     c: Floats,

@@ -1,0 +1,173 @@
+"""The compiled loop that poses, solves and bounds many pairs of classes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
+from qpsvm.numerics.compiled import borrowing, compiled, inlined, inner
+from qpsvm.numerics.summation import RUN
+from qpsvm.problems.feasibility import imbalance, misses, repair
+from qpsvm.problems.sums import sum_errors
+from qpsvm.problems.terms import Packed, hinge_gaps
+from qpsvm.solvers.blocks.two_classes import WORK, Pair, levels_of, optimise, times
+from qpsvm.verifier.certificate import is_flat
+from qpsvm.verifier.directions import square_of
+from qpsvm.verifier.objectives import dual_bound, primal_bound
+
+MOST_HELD = 1500  # rows in a working set. A pair that needs more is left to `solve`.
+
+
+class Classes(NamedTuple):
+    """The rows that have weight, class by class, and what `Gram` says of their kernel values."""
+
+    rows: Indices
+    starts: Indices
+    corners: Indices  # where each class starts in its band
+    magnitudes: Floats
+    roundoffs: Floats
+    linear: bool
+
+
+class Books(NamedTuple):
+    """The arrays of a `Ledger`, the multipliers to start from, and which pairs are constant."""
+
+    losses: Floats
+    alpha: Floats
+    scores: Floats
+    numbers: Any
+    start: Floats
+    flat: Any
+
+
+def space_for(most: int) -> tuple[Floats, Floats, Floats, Indices]:
+    """What `solve_pairs` works in, for pairs of up to this many rows."""
+    room = min(most, MOST_HELD)
+    lines, block = np.empty((room, most)), np.empty((room, room | 1))  # odd rows share no cache set
+    return lines, block, np.empty((WORK + 9, most)), np.empty((4, most + 1), np.int64)
+
+
+@borrowing
+def solve_pairs(
+    pairs: Indices,
+    classes: Classes,
+    negative: Floats,
+    across: Floats,
+    positive: Floats,
+    books: Books,
+    space: tuple[Floats, Floats, Floats, Indices],
+) -> float:
+    """Enter each (place, earlier, later) of two bands in the books. Return the worst gap."""
+    rows, starts, worst = classes.rows, classes.starts, 0.0
+    lines, block, spare, whole = space
+    work = spare[WORK:]
+    for p in range(len(pairs)):
+        place, a, b = pairs[p, 0], pairs[p, 1], pairs[p, 2]
+        record, split = books.numbers[place], starts[a + 1] - starts[a]
+        n = split + starts[b + 1] - starts[b]
+        target, lower, upper, signs = work[0, :n], work[1, :n], work[2, :n], work[3, :n]
+        c, f, magnitudes, roundoffs = work[4, :n], work[5, :n], work[6, :n], work[7, :n]
+        held, slots, own = whole[0], whole[1, :n], whole[2, :n]
+        for i in range(n):
+            side = np.int64(i >= split)
+            row = own[i] = rows[starts[b] + i - split if side else starts[a] + i]
+            target[i], signs[i], slots[i] = books.losses[side, 0, row], 2.0 * side - 1, -1
+            lower[i], upper[i] = books.losses[side, 1, row], books.losses[side, 2, row]
+            magnitudes[i], roundoffs[i] = classes.magnitudes[row], classes.roundoffs[row]
+            c[i] = signs[i] * books.start[a if side else b, row] if len(books.start) else 0.0
+        held[0], hard = 0, math.isinf(lower[0])
+        sums = 0.0, record.budget, record.exact_budget, math.inf
+        terms = Packed(target, lower, upper, signs, hard, False, 0.0, False, *sums)
+        corners = classes.corners[a], classes.corners[b]
+        pair = Pair(
+            negative, across, positive, corners, split, held, slots, lines, block, spare, whole[3]
+        )
+        _begin(terms, c, spare)
+        gap, error = math.inf, 0.0
+        for attempt in range(3):  # then aim past the margin by as much as rounding could hide
+            aim = 1 + min(2 * error, record.tol)
+            record.iterations += optimise(pair, terms, c, aim, record.tol, attempt > 0)
+            if not (_tidy(terms, c, spare) and times(pair, c, f)):
+                break
+            additions = RUN + 3.0  # and a linear model's w may be summed in any order
+            for i in range(n if classes.linear else 0):
+                additions += 2 * (c[i] != 0)
+            errors = spare[0, :n]
+            _set_errors(errors, magnitudes, roundoffs, additions, c, f)
+            for i in range(n):
+                work[8, i] = target[i] * aim - f[i]
+            below, above = levels_of(pair, terms, c, work[8, :n])
+            record.b, record.epsilon = (above + below) / 2, (above - below) / 2
+            gap, error, books.flat[place] = _bound(terms, c, f, errors, magnitudes, record)
+            for i in range(n):
+                line = b if i < split else a
+                books.alpha[line, own[i]], books.scores[line, own[i]] = abs(c[i]), f[i] + record.b
+            if gap <= record.tol:
+                break
+        worst = max(worst, gap)
+    return worst
+
+
+@inlined
+def _begin(terms: Packed, c: Floats, work: Floats) -> None:
+    """Make the start feasible. An empty one spends its budget on as few rows as will do."""
+    if terms.exact_budget and misses(terms, c)[1] == 0:
+        rising = falling = terms.budget / 2
+        for i in range(len(c)):
+            c[i] = min(rising, terms.upper[i]) - min(falling, -terms.lower[i])
+            rising, falling = rising - max(c[i], 0.0), falling + min(c[i], 0.0)
+    _tidy(terms, c, work)
+
+
+@inner
+def _tidy(terms: Packed, c: Floats, work: Floats) -> bool:
+    """Put on its bound what is only a rounding away, and repair c. Say whether it is finite."""
+    size = misses(terms, c)[1]
+    for i in range(len(c)):
+        bound = terms.upper[i] + terms.lower[i]
+        if abs(c[i] - bound) < 8 * ROUNDOFF * min(size, 1e3 * abs(bound)):
+            c[i] = bound
+        elif abs(c[i]) < 8 * ROUNDOFF * min(size, 1e3 * abs(bound)):
+            c[i] = 0
+    repair(terms, c, work)
+    return math.isfinite(size)
+
+
+@compiled
+def _set_errors(
+    errors: Floats, magnitudes: Floats, roundoffs: Floats, additions: float, c: Floats, f: Floats
+) -> None:
+    made = sum_errors(magnitudes, roundoffs, additions, c)
+    for i in range(len(c)):
+        errors[i] = made[i] + ROUNDOFF * abs(f[i])
+
+
+@inlined
+def _bound(
+    terms: Packed, c: Floats, scores: Floats, errors: Floats, magnitudes: Floats, record: Any
+) -> tuple[float, float, bool]:
+    """Fill in the record. Return its shortfall, the largest error, and whether f is constant."""
+    moved, b, epsilon = imbalance(terms, c), record.b, record.epsilon
+    square, square_error, _ = square_of(terms, c, scores, errors, magnitudes, moved)
+    record.primal, above = primal_bound(
+        terms, scores, errors, square, square_error, b, 0.0, epsilon
+    )
+    record.dual, below = dual_bound(terms, c, square, square_error, moved)
+    record.scale, record.rounding = max(abs(record.primal), abs(record.dual)), above + below
+    miss, size = misses(terms, c)
+    gaps = violation = error = 0.0
+    low, high = math.inf, -math.inf
+    for i in range(len(c)):
+        f, price = scores[i] + b, 0.0 if terms.hard else terms.upper[i] - terms.lower[i]
+        excess = terms.signs[i] * (terms.target[i] - f) - epsilon
+        gaps += hinge_gaps(abs(c[i]), price, excess)
+        violation, error = max(violation, excess), max(error, errors[i])
+        low, high = min(low, f), max(high, f)
+    record.w_norm, record.dual_feasibility = math.sqrt(max(square, 0.0)), miss / size if size else 0
+    record.primal_feasibility = violation if terms.hard else 0.0
+    finite = 0 < record.scale < math.inf
+    record.complementarity = gaps / (record.scale if finite else size if size else 1.0)
+    gap = (record.primal - record.dual) / record.scale if finite else math.inf
+    flat = not terms.exact_budget and is_flat(low, high, 1.0)
+    return max(gap, record.primal_feasibility), error, flat
