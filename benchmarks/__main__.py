@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import (
     choice,
+    classes,
     cvxopt_structure,
     estimator,
     families,
@@ -35,6 +36,7 @@ SUITES = {
     "choice": choice.SUITE,
     "predict": predict.SUITE,
     "estimator": estimator.SUITE,
+    "classes": classes.SUITE,
     "cvxopt": cvxopt_structure.SUITE,
     "scale": scale.SUITE,
     "features": features.SUITE,

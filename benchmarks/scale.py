@@ -42,7 +42,7 @@ def _solve(name: str, n: int) -> Row:
             "non-zero multipliers": int((solution.alpha > 0).sum()),
         }
 
-    before = _peak()
+    before = peak()
     seconds, outcome = timed(solve)
     arrays = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,)
     return {
@@ -53,11 +53,11 @@ def _solve(name: str, n: int) -> Row:
         **outcome,
         "X (MiB)": sum(array.nbytes for array in arrays) / 2**20,
         "peak before (MiB)": before,
-        "peak (MiB)": _peak(),
+        "peak (MiB)": peak(),
     }
 
 
-def _peak() -> float:
+def peak() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
 

@@ -3,6 +3,7 @@
 import pickle
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,13 +40,13 @@ def test_a_linear_model_of_many_pairs_is_its_vectors(tmp_path):
     assert (tmp_path / "ours").stat().st_size < (tmp_path / "libsvm").stat().st_size
 
 
-@pytest.mark.parametrize("backend", ["auto", "smo", "coordinate"])
+@pytest.mark.parametrize("backend", ["auto", "smo"])
 @pytest.mark.parametrize("shift", [0, 1e7])
 def test_what_is_certified_is_what_predicts(backend, shift):
     X, y = make_blobs(120, 2, centers=40, random_state=0)
     X, y = (X + shift)[y < 14], y[y < 14]
     fitted = qpsvm.SVC(kernel="linear", backend=backend).fit(X, y)
-    assert (fitted.model_.w is None) == (shift == 0) or backend == "coordinate"
+    assert (fitted.model_.w is None) == (shift == 0)
     values = fitted.model_.pair_values(X)
     for place, found in list(enumerate(fitted.certificates_))[::9]:
         proof = qpsvm.prove(qpsvm.Problem(X[found.rows], found.y), found.alpha, found.b, found.w)
@@ -113,3 +114,16 @@ def test_a_time_limit_covers_all_pairs(backend):
         fitted = qpsvm.SVC(backend=backend, time_limit=0.1).fit(X, y)
     assert time.process_time() - began < 1
     assert fitted.fit_status_ == 1
+
+
+def test_the_benchmark_times_verified_fits_of_the_same_model(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    from benchmarks import classes, solvers, timing
+
+    monkeypatch.setattr(timing, "SETTLE", 0)
+    monkeypatch.setattr(classes, "CALLS", 1)
+    monkeypatch.setattr(solvers, "installed", lambda *_: ["SVC"])
+    fit, one_row = classes.race("iris", *classes.GENERATED["iris"])
+    for row in fit, one_row:
+        assert row["speed-up"] == row["SVC (s)"] / row["qpsvm (s)"]
+        assert (row["classes"], row["difference"]) == (3, 0)

@@ -126,7 +126,7 @@ def optimise(pair: Pair, terms: Packed, c: Floats, aim: float, tol: float, exact
         steps, goal = _descend(pair, terms, c, residual, margin, tol, settling, exact, steps)
         if settling and pair.held[0] == n:
             break
-    return steps
+    return int(steps)
 
 
 @inner
