@@ -84,6 +84,7 @@ def eliminating(work: float) -> float:
 
 # The linear solvers: the Python around one Newton step, and around one look at all the rows.
 LINEAR_STEP, LINEAR_LOOK = 2e5, 3e5
+SWEEPS_OVERHEAD = 2e6  # of a solve by coordinate descent, however small
 LONGEST_SWEEPS = 4e8  # between looks at the clock
 LINE_SEARCH, JUDGING = 2.0, 20.0  # one variable: at one trial length, and in a look
 SHARED_SUM = 30.0  # the work in a piece of a sum that repays each entry of its own result

@@ -23,7 +23,9 @@ from qpsvm.solvers.smo import stages
 
 TRIAL = 0.15  # the share of its rival's cost that `coordinate` may spend with nothing to show
 WORTH_A_TRIAL = 2  # the least ratio of that cost to the best that `coordinate` could do
-SINGULAR = 2.5  # times as long as `smo` takes where the Gram matrix has full rank
+STIFF = 10  # C |x|^2, about the steps that take a multiplier across its range, past which SMO slows
+# What `smo` takes, as a share of the usual: below that, and above it on a singular Gram matrix.
+BY_STEPS, BY_PIVOTS = 0.4, 2.5
 
 Solver = Callable[[Problem, Request], Iterator[Answer]]
 
@@ -39,7 +41,10 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
 
 
 def prepared(problem: Problem, request: Request) -> Problem:
-    return problem if problem.linear else stages.prepared(problem, request)
+    """The problem as `smo` should have it, if that is sure to run first."""
+    small = not problem.linear or variable_count(problem.terms) <= SMALL
+    first = small and _solvers_for(problem)[0] is stages.solve
+    return stages.prepared(problem, request) if first else problem
 
 
 def _solvers_for(problem: Problem) -> list[Solver]:
@@ -54,13 +59,16 @@ def _solvers_for(problem: Problem) -> list[Solver]:
 
 def _smo_cost(problem: Problem) -> float:
     """It can be foreseen only where the whole Gram matrix is solved as one block."""
-    n, size = len(problem.rows), variable_count(problem.terms)
-    if size > SMALL:
+    terms, points = problem.terms, problem.centred.points
+    if (size := variable_count(terms)) > SMALL:
         return math.inf
-    points = problem.centred.points
-    singular = points.width < size and not problem.terms.squared  # then pivots do most of the work
-    products = n * n * costs.product_of_rows(points.entries_per_row) / 2
-    return products + costs.exact_block(size) * (SINGULAR if singular else 1)
+    reach = terms.prices.max() * np.square(problem.gram.magnitudes).mean()
+    if terms.homogeneous or reach < STIFF * (1 if terms.squared else terms.spread):
+        share = BY_STEPS
+    else:
+        share = BY_PIVOTS if points.width < size else 1.0
+    products = len(problem.rows) ** 2 * costs.product_of_rows(points.entries_per_row) / 2
+    return products + share * costs.exact_block(size)
 
 
 def _try_coordinate(problem: Problem, request: Request) -> Iterator[Answer]:

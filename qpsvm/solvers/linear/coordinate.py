@@ -40,7 +40,7 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
 def least_cost(problem: Problem) -> float:
     """What a solve takes if it goes well."""
     n, row = variable_count(problem.terms), row_cost(problem.centred.points)
-    return n * SWEEPS * costs.coordinate_step(row) + 4 * costs.look(n, row)
+    return n * SWEEPS * costs.coordinate_step(row) + 4 * costs.look(n, row) + costs.SWEEPS_OVERHEAD
 
 
 class Coordinate:
@@ -54,39 +54,46 @@ class Coordinate:
         self.state, self.damped, self.allowance = state, damped, allowance
         self.seed, self.row_cost = np.ones(1, np.uint64), row_cost(state.points)
         self.work = self.swept = 0.0  # in all, and in sweeps since the last block
-        self.best, self.idle, self.stalled, self.outbid = math.inf, 0, False, False
-        self.allowed, self.slow = allowance(), False
-        self.ahead = math.inf  # the work still to do, at the last round's rate
+        self.left, self.ahead = allowance(), math.inf  # the work allowed, and that foreseen
+        self.best, self.idle = math.inf, 0
+        self.slow = False  # whether the last sweeps were cut short
+
+    @property
+    def stalled(self) -> bool:
+        return self.idle > PATIENCE
+
+    @property
+    def outbid(self) -> bool:
+        return self.left < 0
 
     def improve(self) -> None:
-        state = self.state
         if self.damped.rejoin():
-            state.measure()
-        left, last_gap, last_work = self.allowed - self.work, state.gap, self.work
-        if not (self.slow and self._settle_block(left)):
-            self._sweep(left)
-        state.measure()
-        self.work += costs.look(len(state.dual), self.row_cost)
-        self.best, self.idle = (
-            (state.gap, 0) if state.gap < self.best / 2 else (self.best, self.idle + 1)
-        )
-        self.allowed = self.allowance()
-        self.stalled, self.outbid = self.idle > PATIENCE, self.work > self.allowed
-        self.ahead = math.inf
-        if state.goal < state.gap < last_gap < math.inf:
-            rounds = math.log(state.gap / state.goal) / math.log(last_gap / state.gap)
-            self.ahead = rounds * (self.work - last_work)
+            self.state.measure()
+        last_gap, last_work = self.state.gap, self.work
+        if not (self.slow and self._settle_block()):
+            self._sweep()
+        self.state.measure()
+        self.work += costs.look(len(self.state.dual), self.row_cost)
+        self._take_stock(last_gap, self.work - last_work)
 
-    def _settle_block(self, left: float) -> bool:
+    def _take_stock(self, last_gap: float, work: float) -> None:
+        """Judge a round that took this work, and foresee the rest at its rate."""
+        gap, goal = self.state.gap, self.state.goal
+        self.best, self.idle = (gap, 0) if gap < self.best / 2 else (self.best, self.idle + 1)
+        self.left, self.ahead = self.allowance() - self.work, math.inf
+        if goal < gap < last_gap < math.inf:
+            self.ahead = work * math.log(gap / goal) / math.log(last_gap / gap)
+
+    def _settle_block(self) -> bool:
         """Solve for the variables near the margin together, if sweeps have cost about as much."""
         block = near_margin(self.state)
-        if block_cost(self.damped, block) > min(2 * self.swept, self.ahead, left):
+        if block_cost(self.damped, block) > min(2 * self.swept, self.ahead, self.left):
             return False
         self.work += solve_block(self.state, self.damped, block)
         self.slow, self.swept = False, 0.0
         return True
 
-    def _sweep(self, left: float) -> None:
+    def _sweep(self) -> None:
         """Sweep over the variables near the margin."""
         state, damped, dual = self.state, self.damped, self.state.dual
         violations, each = state.violations(), costs.coordinate_step(self.row_cost)
@@ -94,23 +101,13 @@ class Coordinate:
         near = np.flatnonzero(violations >= -worst / 2)
         # Sweeps over few variables are cheap beside a look at all, and over very many must be few.
         wanted = max(SWEEPS * len(near), len(dual), 2 * costs.LINEAR_LOOK / each)
-        most = int(min(wanted, max(1, min(left, costs.LONGEST_SWEEPS) / each)))
+        most = int(min(wanted, max(1, min(self.left, costs.LONGEST_SWEEPS) / each)))
         penalties = state.penalties(PENALTY * damped.squares.mean() or 1.0)
         table, w, sums = self._table(near, penalties), damped.weights(), state.v[damped.columns]
         offsets = np.array([state.b, state.epsilon])
         damping = w[damped.columns], sums, damped.columns, damped.roots
-        steps = sweep(
-            damped.points,
-            table,
-            w,
-            offsets,
-            state.excesses(),
-            damping,
-            penalties,
-            worst * REDUCTION,
-            most,
-            self.seed,
-        )
+        point, limits = (table, w, offsets, state.excesses()), (worst * REDUCTION, most)
+        steps = sweep(damped.points, *point, damping, penalties, *limits, self.seed)
         dual.c[near] = table[:, sweeps.C]
         damped.adopt(w, sums)
         (state.b, state.epsilon), dual.steps = offsets, dual.steps + steps

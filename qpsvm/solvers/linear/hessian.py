@@ -43,7 +43,7 @@ class Hessian:
 
     def __init__(self, state: LinearState) -> None:
         self.state, self.points, self.iterations = state, state.points, FIRST_GUESS
-        self.exact = True  # whether the last step was
+        self.exact = True  # False after a step by conjugate gradients
         self.row_cost, self.cross_cost = row_cost(self.points), cross_product_cost(self.points)
 
     @cached_property

@@ -59,6 +59,8 @@ def expected_cost(problem: Problem, free: int = 0, sweeps: float = 0.0) -> float
     )
     row, free = row_cost(points), free or len(problem.rows) // 2
     rounds, steps, iterations = USUAL_SQUARED if squared else USUAL_PLAIN
+    if squared and free < 2 * points.width:  # a separator nearly exists, so rows come and go
+        steps *= 2
     iterations = max(iterations, 4 * math.sqrt(sweeps))
     # With a plain loss, few variables stay near the margin, and at most one a feature is free.
     near = n if squared else min(n, max(n // 4, _least_near(points.width)))
@@ -78,8 +80,12 @@ class Newton:
     def __init__(self, state: LinearState) -> None:
         self.state, self.hessian, self.sigma = state, Hessian(state), _first_sigma(state)
         self.reach = math.inf  # variables farther from the margin sit a round out
-        self.best, self.idle, self.stalled = math.inf, 0, False
+        self.best, self.idle = math.inf, 0
         self.primal = bool(state.dual.ridge[0])  # whether the next round is on the primal itself
+
+    @property
+    def stalled(self) -> bool:
+        return self.idle > PATIENCE
 
     def improve(self) -> None:
         if self.primal:
@@ -93,7 +99,7 @@ class Newton:
             self.sigma *= min(MOST_GROWTH, max(LEAST_GROWTH, EASY_ROUND / max(steps, 1)))
         else:
             self.idle = 0 if state.gap < 0.8 * self.best else self.idle + 1
-        self.best, self.stalled = min(self.best, state.gap), self.idle > PATIENCE
+        self.best = min(self.best, state.gap)
 
     def _round(self, near: Indices | slice, sigma: float, accuracy: float, limit: int) -> int:
         steps = Lagrangian(self.state, self.hessian, near, sigma).minimise(accuracy, limit)

@@ -16,8 +16,14 @@ RAY_GROWTH = 1e3  # of the multipliers, before a ray is offered again
 class Method(Protocol):
     name: str
     state: LinearState
-    stalled: bool  # whether more rounds are of no use
-    outbid: bool  # whether another method should go on from here
+
+    @property
+    def stalled(self) -> bool:
+        """Whether more rounds are of no use."""
+
+    @property
+    def outbid(self) -> bool:
+        """Whether another method should go on from here."""
 
     def improve(self) -> None:
         """Make one round, and leave the state measured."""
