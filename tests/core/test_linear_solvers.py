@@ -178,3 +178,13 @@ def test_a_sparse_matrix_that_is_full_is_read_as_dense():
     problem = Problem(sparse.csr_array(X), y)
     assert problem.centred.points.dense.shape == X.shape
     assert_array_equal(solve(problem).w, solve(Problem(X, y)).w)
+
+
+@pytest.mark.parametrize("C", [1e-3, 1e-5])
+def test_the_intercept_keeps_up_where_every_multiplier_is_at_a_bound(C):
+    X, y = planted(1001, 800, filled=0.02)
+    y[:100] = 1
+    problem = Problem(X, y, C=C)
+    solution = solve(problem, backend="coordinate")
+    assert solution.status == "optimal"
+    assert solution.objective == pytest.approx(solve(problem, backend="smo").objective, rel=2e-6)

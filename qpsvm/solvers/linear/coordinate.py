@@ -23,6 +23,7 @@ from qpsvm.solvers.linear.state import LinearState, variable_count
 from qpsvm.solvers.linear.sweeps import sweep
 
 PENALTY = 0.005  # on the square of what a sum misses by, as a share of the mean |x|^2
+PENALTY_GROWTH = 5
 REDUCTION = 0.1  # of the violation, between looks at all the rows
 SWEEPS = 8  # a round that needs this many is slow
 PATIENCE = 50  # rounds in which the gap must halve
@@ -53,6 +54,7 @@ class Coordinate:
     ) -> None:
         self.state, self.damped, self.allowance = state, damped, allowance
         self.seed, self.row_cost = np.ones(1, np.uint64), row_cost(state.points)
+        self.penalty = PENALTY * damped.squares.mean() or 1.0
         self.work = self.swept = 0.0  # in all, and in sweeps since the last block
         self.left, self.ahead = allowance(), math.inf  # the work allowed, and that foreseen
         self.best, self.idle = math.inf, 0
@@ -67,13 +69,16 @@ class Coordinate:
         return self.left < 0
 
     def improve(self) -> None:
+        state = self.state
         if self.damped.rejoin():
-            self.state.measure()
-        last_gap, last_work = self.state.gap, self.work
-        if not (self.slow and self._settle_block()):
+            state.measure()
+        last_gap, last_miss, last_work = state.gap, state.infeasibility, self.work
+        if swept := not (self.slow and self._settle_block()):
             self._sweep()
-        self.state.measure()
-        self.work += costs.look(len(self.state.dual), self.row_cost)
+        state.measure()
+        self.work += costs.look(len(state.dual), self.row_cost)
+        if swept and not self.slow and state.gap == state.infeasibility > last_miss / 2:
+            self.penalty *= PENALTY_GROWTH  # the sweeps are done, and b or epsilon lags behind
         self._take_stock(last_gap, self.work - last_work)
 
     def _take_stock(self, last_gap: float, work: float) -> None:
@@ -89,9 +94,9 @@ class Coordinate:
         block = near_margin(self.state)
         if block_cost(self.damped, block) > min(2 * self.swept, self.ahead, self.left):
             return False
-        self.work += solve_block(self.state, self.damped, block)
-        self.slow, self.swept = False, 0.0
-        return True
+        work = solve_block(self.state, self.damped, block)
+        self.work, self.slow, self.swept = self.work + work, False, 0.0
+        return work > 0
 
     def _sweep(self) -> None:
         """Sweep over the variables near the margin."""
@@ -102,7 +107,7 @@ class Coordinate:
         # Sweeps over few variables are cheap beside a look at all, and over very many must be few.
         wanted = max(SWEEPS * len(near), len(dual), 2 * costs.LINEAR_LOOK / each)
         most = int(min(wanted, max(1, min(self.left, costs.LONGEST_SWEEPS) / each)))
-        penalties = state.penalties(PENALTY * damped.squares.mean() or 1.0)
+        penalties = state.penalties(self.penalty)
         table, w, sums = self._table(near, penalties), damped.weights(), state.v[damped.columns]
         offsets = np.array([state.b, state.epsilon])
         damping = w[damped.columns], sums, damped.columns, damped.roots

@@ -33,7 +33,7 @@ def block_cost(damped: Damped, block: Indices) -> float:
 
 
 def solve_block(state: LinearState, damped: Damped, block: Indices) -> float:
-    """Return the work that it took."""
+    """Return the work that it took, which is 0 if it changed nothing."""
     dual, size, work = state.dual, len(block), block_cost(damped, block)
     c, lower, upper, signs = (part[block] for part in (dual.c, dual.lower, dual.upper, dual.signs))
     room = np.minimum(c - lower, upper - c).sum()

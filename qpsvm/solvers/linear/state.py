@@ -24,7 +24,8 @@ class LinearState:
     """The model (w, b, epsilon) beside the multipliers c, with v = sum_i c_i x_i.
 
     All are in the dual's scale, and in centred coordinates. `measure` sets `residual`,
-    `distances`, the objective's `value` and the relative `gap`.
+    `distances`, the objective's `value`, and the relative `gap`, which is at least what the sums'
+    `infeasibility` would cost.
     """
 
     def __init__(self, problem: Problem, request: Request) -> None:
@@ -106,7 +107,8 @@ class LinearState:
         gap += float(np.square(self.w - self.v).sum()) / 2
         if not dual.terms.free_intercept:  # then the first sum is a matter of price
             gap, misses[0] = gap + dual.terms.looseness * misses[0] ** 2 / 2, 0
-        self.gap = max(dual.relative(gap, self.value), 3 * np.abs(misses).sum() / (self.total or 1))
+        self.infeasibility = 3 * float(np.abs(misses).sum()) / (self.total or 1)
+        self.gap = max(dual.relative(gap, self.value), self.infeasibility)
         report_gap(self.gap)
 
     def _objective(self, misses: Floats) -> float:
