@@ -8,7 +8,7 @@ import numpy as np
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.numerics.compiled import borrowing, compiled, inlined, inner
 from qpsvm.numerics.summation import RUN
-from qpsvm.problems.feasibility import imbalance, misses, repair
+from qpsvm.problems.feasibility import clip, imbalance, mend_sums, misses
 from qpsvm.problems.sums import sum_errors
 from qpsvm.problems.terms import Packed, hinge_gaps
 from qpsvm.solvers.blocks.two_classes import WORK, Pair, levels_of, optimise, times
@@ -130,7 +130,8 @@ def _tidy(terms: Packed, c: Floats, work: Floats) -> bool:
             c[i] = bound
         elif abs(c[i]) < 8 * ROUNDOFF * min(size, 1e3 * abs(bound)):
             c[i] = 0
-    repair(terms, c, work)
+    if clip(terms, c):
+        mend_sums(terms, c, work)
     return math.isfinite(size)
 
 

@@ -52,22 +52,25 @@ def make_feasible(terms: Terms, c: Floats) -> Floats:
 
     Zeros stay zeros if they can. So do multipliers at their bound, if the free ones suffice.
     """
-    repair(terms.packed, c := np.array(c, float), np.empty((5, len(c))))
+    if clip(terms.packed, c := np.array(c, float)):  # few answers need the rest compiled
+        mend_sums(terms.packed, c, np.empty((5, len(c))))
     return c
 
 
 @borrowing
-def repair(terms: Packed, c: Floats, work: Floats) -> None:
-    """`make_feasible` in place, given five lines of work space."""
-    n, budget = len(c), math.inf if math.isnan(terms.budget) else terms.budget
-    for i in range(n):
-        c[i] = min(
-            max(c[i], -_limit(terms.squared, -terms.lower[i])),
-            _limit(terms.squared, terms.upper[i]),
-        )
+def clip(terms: Packed, c: Floats) -> bool:
+    """Put c in its box, and say whether its sums are then off by more than rounding."""
+    for i in range(len(c)):
+        low, high = -_limit(terms.squared, -terms.lower[i]), _limit(terms.squared, terms.upper[i])
+        c[i] = low if c[i] < low else high if c[i] > high else c[i]
     miss, size = misses(terms, c)
-    if miss <= 4 * ROUNDOFF * size:
-        return
+    return miss > 4 * ROUNDOFF * size
+
+
+@borrowing
+def mend_sums(terms: Packed, c: Floats, work: Floats) -> None:
+    """Put the sums of a c in the box right, given five lines of work space."""
+    n, budget = len(c), math.inf if math.isnan(terms.budget) else terms.budget
     rising, falling, above, below = work[0, :n], work[1, :n], work[2, :n], work[3, :n]
     for i in range(n):
         rising[i], falling[i] = max(c[i], 0.0), max(-c[i], 0.0)
