@@ -11,7 +11,7 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.gram import Gram
-from qpsvm.models.batch_loop import Books, Classes, solve_pairs, space_for
+from qpsvm.models.batch_loop import Books, Classes, Space, solve_pairs
 from qpsvm.models.certificates import constancy
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.parts import pair_classes
@@ -60,7 +60,7 @@ def solve_batch(
     classes = Classes(rows, starts, starts[:-1] - edges[bands], *sizes, linear)
     largest = np.maximum.reduceat(starts[1:] - starts[:-1], heads).tolist()
     first = np.empty((0, 0)) if start is None else _carried(start, path[0])
-    flat = np.zeros((len(path), len(path[0])), bool)
+    flat, spaces = np.zeros((len(path), len(path[0])), bool), Space()
 
     def members(band: int) -> Indices:
         return rows[edges[band] : edges[band + 1]]
@@ -72,8 +72,11 @@ def solve_batch(
         down, across = bands[piece[0, 1:]].tolist()
         if clock() >= deadline:
             return
-        between = own[down] if down == across else gram.block(members(down), members(across))
-        alpha, space = first, space_for(largest[down] + largest[across])
+        between, left, right = own[down], members(down), members(across)
+        if down != across:
+            between = spaces.matrix("between", len(left), len(right))
+            gram.fill(left, right, between, np.arange(len(left)))
+        alpha, space = first, spaces.for_pairs(largest[down] + largest[across])
         for ledger, constant in zip(path, flat, strict=True):
             books = Books(
                 ledger.losses, ledger.alpha, ledger.scores, ledger.numbers, alpha, constant

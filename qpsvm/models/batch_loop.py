@@ -1,6 +1,7 @@
 """The compiled loop that poses, solves and bounds many pairs of classes."""
 
 import math
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,11 +42,20 @@ class Books(NamedTuple):
     flat: Any
 
 
-def space_for(most: int) -> tuple[Floats, Floats, Floats, Indices]:
-    """What `solve_pairs` works in, for pairs of up to this many rows."""
-    room = min(most, MOST_HELD)
-    lines, block = np.empty((room, most)), np.empty((room, room | 1))  # odd rows share no cache set
-    return lines, block, np.empty((WORK + 9, most)), np.empty((4, most + 1), np.int64)
+class Space(threading.local):
+    """Each thread's matrices, kept from piece to piece: fresh pages cost as much as their use."""
+
+    def matrix(self, name: str, height: int, width: int) -> Floats:
+        if len(vars(self).get(name, ())) < height * width:
+            vars(self)[name] = np.empty(height * width * 5 // 4)
+        return vars(self)[name][: height * width].reshape(height, width)
+
+    def for_pairs(self, most: int) -> tuple[Floats, Floats, Floats, Indices]:
+        """What `solve_pairs` works in, for pairs of up to this many rows."""
+        room = min(most, MOST_HELD)
+        lines = self.matrix("lines", room, most)
+        block = self.matrix("block", room, room | 1)  # rows of odd length share no cache set
+        return lines, block, np.empty((WORK + 9, most)), np.empty((4, most + 1), np.int64)
 
 
 @borrowing

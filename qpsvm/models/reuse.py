@@ -40,13 +40,29 @@ def pruned(solution: Solution, solve: Callable[[Problem, Solution], Solution]) -
     return replace(solution, certificate=lean) if lean.optimal else solution
 
 
-def without_w(problem: Problem, found: Certificate) -> Certificate | None:
+def from_vectors(solution: Solution, solve: Callable[..., Solution]) -> Solution:
+    """A linear answer without a w of its own, if its multipliers alone can be certified as well.
+
+    Where w is the larger of the two, that is worth solving a little further for.
+    """
+    problem, found = solution.problem, solution.certificate
+    if found is None or found.w is None:
+        return solution
+    if problem.terms.hard or problem.terms.squared or len(problem.centred.columns):
+        return solution
+    lean = _without_w(problem, found)
+    if lean is None and found.optimal and len(found.w) > problem.n:
+        closer = solve(problem, solution, found.tol / 30).certificate
+        lean = closer and _without_w(problem, replace(closer, tol=found.tol))
+        lean = lean if lean and lean.optimal else None
+    return replace(solution, certificate=lean or found)
+
+
+def _without_w(problem: Problem, found: Certificate) -> Certificate | None:
     """A certificate as good for the linear model that the multipliers give, if there is one.
 
     It holds for their exact sum of rows, and for that sum rounded in any order.
     """
-    if problem.terms.hard or problem.terms.squared or len(problem.centred.columns):
-        return None
     lean = certify(problem, found.alpha, found.b, None, found.tol, repair_model=True)
     lengths = np.sqrt(row_norms(problem.centred.points, True, True))
     reach = float(lean.alpha @ lengths)

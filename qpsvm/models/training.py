@@ -26,7 +26,7 @@ from qpsvm.models.model import Model, read_by
 from qpsvm.models.pairs import pair_numbers, pair_weights, usual_precedence
 from qpsvm.models.parallel import Progress, map_solves, threads_for
 from qpsvm.models.parts import Part, part_at, part_count, place_of
-from qpsvm.models.reuse import carried_over, pruned, without_w
+from qpsvm.models.reuse import carried_over, from_vectors, pruned
 from qpsvm.models.scaling import Scaling
 from qpsvm.models.settings import Settings
 from qpsvm.numerics.compiled import clock
@@ -138,9 +138,9 @@ class Trainer:
         places = np.flatnonzero(~done.all(axis=0)).tolist()
         finished[:] = [self.part_count - len(places)]
 
-        def run(problem: Problem, near: Solution | None) -> Solution:
+        def run(problem: Problem, near: Solution | None, tol: float = settings.tol) -> Solution:
             left = None if limit == math.inf else max(deadline - clock(), 1e-9)
-            method = (settings.formulation, settings.backend, settings.tol)
+            method = (settings.formulation, settings.backend, tol)
             memory = settings.memory_limit
             return solve(problem, *method, left, near, options=options, memory_limit=memory)
 
@@ -160,7 +160,8 @@ class Trainer:
                     if self.family.needs_direction and self.part_count > 1:
                         raise ValueError(f"{title_of(classes)}: {error}") from error
                     raise
-                self._keep(fit, place, solution, rows, classes)
+                kept = from_vectors(solution, run) if self.paired else solution
+                self._keep(fit, place, kept, rows, classes)
 
         def solve_in_time(place: int) -> None:
             if self.part_count == 1 or clock() < deadline:
@@ -250,8 +251,6 @@ class Trainer:
             kind = ValueError if solution.status is Status.skipped else RuntimeError
             raise kind(f"The {solution.backend} backend gave no model. {solution.message}")
         found = solution.certificate
-        if found.w is not None and self.paired:
-            found = without_w(solution.problem, found) or found
         if found.w is not None:
             w = found.w[None] / found.divisor
             fit.weights[place] = sparse.csr_array(w) if sparse.issparse(self.data.X) else w

@@ -3,6 +3,7 @@
 import pickle
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import qpsvm
 from qpsvm.models.parts import part_at, parts_of, place_of
+from qpsvm.models.reuse import from_vectors
 
 
 def texts(classes=20, each=6):
@@ -127,3 +129,15 @@ def test_the_benchmark_times_verified_fits_of_the_same_model(monkeypatch):
     for row in fit, one_row:
         assert row["speed-up"] == row["SVC (s)"] / row["qpsvm (s)"]
         assert (row["classes"], row["difference"]) == (3, 0)
+
+
+def test_a_wide_pair_is_solved_further_rather_than_keep_its_w():
+    X, y = texts(classes=2, each=20)
+    problem = qpsvm.Problem(X, y, C=0.05)
+    exact = qpsvm.solve(problem, tol=1e-10)
+    alpha = exact.alpha * (1 - 1e-4)  # the dual hardly notices, and the primal of their w does
+    loose = replace(exact, certificate=qpsvm.verify(problem, alpha, exact.b, exact.w))
+    assert loose.certificate.optimal
+    assert not qpsvm.verify(problem, alpha, exact.b).optimal
+    lean = from_vectors(loose, lambda p, near, tol: qpsvm.solve(p, tol=tol, warm_start=near))
+    assert (lean.w, lean.certificate.optimal, lean.certificate.tol) == (None, True, 1e-6)
