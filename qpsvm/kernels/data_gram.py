@@ -1,5 +1,8 @@
 """The Gram matrix of a built-in kernel, made from the data in the way that suits its shape."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -18,6 +21,7 @@ from qpsvm.numerics.threads import serial_blas
 
 NARROW = 32  # up to this many entries a row, panels beat a matrix product
 FULL = 0.3  # data with more non-zeros than this share is faster dense
+SINGLE_CANCELLING = 32.0  # the norm up to which float32 may expand a distance and still steer
 SPLIT_CELLS = 1e7  # entries that a few large columns may take when stored in full
 
 
@@ -53,17 +57,23 @@ def _split(kernel: Kernel, X: sparse.csr_array) -> Points:
     return as_points(np.empty((X.shape[0], 0)), X)
 
 
+def _middle(sample: Floats) -> Floats:
+    """The mean of the rows, without the quarter that lie farthest out."""
+    distances = np.abs(sample - sample.mean(axis=0)).sum(axis=1)
+    return sample[np.argsort(distances)[: 1 + 3 * len(sample) // 4]].mean(axis=0)
+
+
 class DataGram(Gram):
     """What the two ways of making kernel values share."""
 
-    expands_dense: bool  # whether dense columns, too, enter a distance through their norms
 
-    def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
+    def __init__(self, kernel: Kernel, X: Matrix, points: Points, expands_dense: bool) -> None:
+        """With `expands_dense`, dense columns too enter a distance through their norms."""
         self.kernel, self.X, self.points = kernel, X, points
         self.size, self.real = X.shape[0], points.dense.dtype.type
         self.formula = (NAMES.index(kernel.name), kernel.gamma, kernel.coef0, kernel.degree)
         self.norms = (
-            row_norms(points, kernel.name == "rbf", self.expands_dense)
+            row_norms(points, kernel.name == "rbf", expands_dense)
             if kernel.is_radial
             else np.zeros(self.size)
         ).astype(self.real)
@@ -92,10 +102,11 @@ class DataGram(Gram):
     @cached_property
     def single(self) -> Gram:
         kernel, points = self.kernel, self.points
-        scale = kernel.gamma if kernel.name == "laplacian" else np.sqrt(kernel.gamma)
+        gamma = math.log(2) if kernel.is_radial else 1.0
+        scale = (kernel.gamma / gamma) ** (1 if kernel.name == "laplacian" else 0.5)
         if not (kernel.is_radial or 1e-6 < self.magnitudes.max() < 1e6):
             return self
-        middle = sample_of(points.dense).mean(axis=0) * kernel.is_radial
+        middle = _middle(sample_of(points.dense)) * kernel.is_radial
         full, values = (
             np.empty(points.dense.shape, np.float32),
             np.empty(points.values.shape, np.float32),
@@ -107,16 +118,22 @@ class DataGram(Gram):
         if max(max(part.max(initial=0), -part.min(initial=0)) for part in (full, values)) > 1e4:
             return self
         twin = points._replace(dense=as_points(full).dense, values=as_points(values).dense)
-        return type(self)(Kernel(kernel.name, 1.0, kernel.degree, kernel.coef0), self.X, twin)
+        return type(self)(replace(kernel, gamma=gamma), self.X, twin)
 
 
 class PanelGram(DataGram):
     """For narrow or sparse data, and for distances that must be taken by differences."""
 
-    expands_dense = adds_tiles = False
+    adds_tiles = False
 
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
-        super().__init__(kernel, X, points)
+        expands_dense = False
+        if kernel.name == "rbf" and points.dense.dtype == np.float32 and points.dense.size:
+            norms = np.square(sample_of(points.dense)).sum(axis=1)
+            expands_dense = bool(np.mean(norms > SINGLE_CANCELLING) < 0.1)
+        super().__init__(kernel, X, points, expands_dense)
+        heavy = SINGLE_CANCELLING if expands_dense else CANCELLING / kernel.gamma
+        self.expansion = self.norms, heavy, expands_dense
         self.nanoseconds = costs.panel_value(
             points.entries_per_row, points.width, points.dense.itemsize
         )
@@ -133,16 +150,14 @@ class PanelGram(DataGram):
             self._sweep(rows, columns, weights, out, np.empty((0, 0), self.real), rows, 0)
 
     def _sweep(self, rows: Indices, columns: Indices, *destination: object) -> None:
-        panels.sweep(self.formula, self.points, self.norms, rows, columns, *destination)
+        panels.sweep(self.formula, self.points, self.expansion, rows, columns, *destination)
 
 
 class ProductGram(DataGram):
     """For wide dense data, where a matrix product is fastest."""
 
-    expands_dense = True
-
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
-        super().__init__(kernel, X, points)
+        super().__init__(kernel, X, points, expands_dense=True)
         self.nanoseconds = costs.product_value(points.width, points.dense.itemsize)
 
     def _tile(self, rows: Indices, columns: Indices) -> Floats:

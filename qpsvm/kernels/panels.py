@@ -12,7 +12,7 @@ import numpy as np
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.points import Points
 from qpsvm.numerics.compiled import compiled, internal
-from qpsvm.numerics.elementary import exp_minus, tanh
+from qpsvm.numerics.elementary import decay, tanh
 from qpsvm.numerics.lanes import BYTES, distance, load, store
 from qpsvm.numerics.summation import RUN, carry
 
@@ -20,6 +20,9 @@ LINEAR, POLY, RBF, LAPLACIAN, SIGMOID = range(5)
 CANCELLING = 1e3  # past this gamma |x|^2, |x|^2 + |z|^2 - 2 x.z loses too many digits
 
 Formula = tuple[int, float, float, int]  # kind, gamma, coef0, degree
+# The rows' norms, the norm past which a short distance is made again, and whether the norms cover
+# the dense columns too. If not, those take differences, which cost more and cannot cancel.
+Expansion = tuple[Floats, float, bool]
 
 
 @internal
@@ -27,7 +30,7 @@ def _apply(formula: Formula, values: Any) -> Any:
     """Kernel values from lanes of inner products or distances."""
     kind, gamma, coef0, degree = formula
     if kind in (RBF, LAPLACIAN):
-        return exp_minus(distance(0, values * gamma))  # cancellation can leave it below zero
+        return decay(values, gamma)
     base = values * gamma + coef0
     if kind == SIGMOID:
         return tanh(base)
@@ -41,7 +44,7 @@ def _apply(formula: Formula, values: Any) -> Any:
 def sweep(
     formula: Formula,
     points: Points,
-    norms: Floats,
+    expansion: Expansion,
     rows: Indices,
     columns: Indices,
     weights: Floats,
@@ -50,14 +53,12 @@ def sweep(
     slots: Indices,
     offset: int,
 ) -> None:
-    """Set sums = weights @ K[rows][:, columns] or, without weights, out[slots, offset:] to it.
-
-    `norms` covers the sparse part only: the dense part takes differences, which cannot cancel.
-    """
+    """Set sums = weights @ K[rows][:, columns] or, without weights, out[slots, offset:] to it."""
+    norms, heavy, expands_dense = expansion
     dense, starts, indices, entries, sparse_width = points
     kind, d, width = formula[0], dense.shape[1], BYTES // dense.itemsize
     line_of = np.zeros(sparse_width, np.uintp)  # where each starts; line 0 is all zeros
-    heavy = CANCELLING / formula[1]
+    factor = -2.0 if kind == RBF else 1.0  # in |x|^2 + |z|^2 - 2 x.z
     height = 1 + d + min(sparse_width, fullest_run(starts, columns, width))
     memory = aligned_zeros(3 + height, dense)
     column_norms, part, scratch = memory[:width], memory[width:], memory[2 * width :]
@@ -65,13 +66,13 @@ def sweep(
     total, lost = np.zeros(width), np.zeros(width)
     for first in range(0, len(columns), width):
         run = columns[first : first + width]
-        pack(points, run, 1.0, 1.0, line_of, panel)
+        pack(points, run, factor if expands_dense else 1.0, factor, line_of, panel)
         for j in range(len(run)):
             column_norms[j], total[j], lost[j] = norms[run[j]], 0, 0
         for s in range(len(rows)):
             i = np.uint64(rows[s])
             values = load(column_norms, 0) + norms[i]
-            if kind == RBF:
+            if kind == RBF and not expands_dense:
                 for k in range(d):
                     # In this order the load folds into the subtraction, and no register spills.
                     difference = dense[i, k] - load(panel, (k + 1) * width)
@@ -87,9 +88,8 @@ def sweep(
                     x, z = entries[place], load(panel, line_of[indices[place]])
                     values += distance(x, z) - distance(0, z) - abs(x)
             else:
-                factor = dense.dtype.type(-2 if kind == RBF else 1)
                 for place in range(starts[i], starts[i + np.uint64(1)]):
-                    values += load(panel, line_of[indices[place]]) * (factor * entries[place])
+                    values += load(panel, line_of[indices[place]]) * entries[place]
             if norms[i] > heavy:
                 store(scratch, 0, values)
                 _remake_cancelled(points, kind == RBF, i, run, norms[i], scratch)

@@ -119,9 +119,13 @@ def row_norms(points: Points, squared: bool, with_dense: bool) -> Floats:
     """Each row's sum of squares, or of absolute values."""
     norms, full = np.zeros(len(points.dense)), points.dense
     if with_dense and full.shape[1]:
-        norms += np.einsum("ij,ij->i", full, full) if squared else np.abs(full).sum(axis=1)
+        norms += (
+            np.einsum("ij,ij->i", full, full, dtype=float)
+            if squared
+            else np.abs(full).sum(axis=1, dtype=float)
+        )
     if len(points.values):
         filled = np.flatnonzero(np.diff(points.starts))
-        terms = np.square(points.values) if squared else np.abs(points.values)
+        terms = (np.square if squared else np.abs)(points.values, dtype=float)
         norms[filled] += np.add.reduceat(terms, points.starts[filled].astype(np.intp))
     return norms
