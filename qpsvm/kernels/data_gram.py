@@ -14,6 +14,7 @@ from qpsvm.kernels.formulas import NAMES, Kernel
 from qpsvm.kernels.gram import TILE, CallableGram, Gram, tiles
 from qpsvm.kernels.panels import CANCELLING
 from qpsvm.kernels.points import Points, as_points, compressed, row_norms, sample_of, share_filled
+from qpsvm.kernels.symmetric import SIDE, triangle_sums
 from qpsvm.numerics import costs
 from qpsvm.numerics.elementary import EXP_ERROR, TANH_ERROR
 from qpsvm.numerics.lanes import BYTES
@@ -66,10 +67,9 @@ def _middle(sample: Floats) -> Floats:
 class DataGram(Gram):
     """What the two ways of making kernel values share."""
 
-
     def __init__(self, kernel: Kernel, X: Matrix, points: Points, expands_dense: bool) -> None:
         """With `expands_dense`, dense columns too enter a distance through their norms."""
-        self.kernel, self.X, self.points = kernel, X, points
+        self.kernel, self.X, self.points, self.expands_dense = kernel, X, points, expands_dense
         self.size, self.real = X.shape[0], points.dense.dtype.type
         self.formula = (NAMES.index(kernel.name), kernel.gamma, kernel.coef0, kernel.degree)
         self.norms = (
@@ -77,6 +77,25 @@ class DataGram(Gram):
             if kernel.is_radial
             else np.zeros(self.size)
         ).astype(self.real)
+
+    def sums(self, weights: Floats, rows: Indices, columns: Indices) -> Floats:
+        """Where rows are also columns, each value is made once for both of its places."""
+        least = 2 * SIDE
+        if (
+            weights.ndim > 1
+            or min(len(rows), len(columns)) < least
+            or self.nanoseconds < costs.WORTH_MIRRORING
+        ):
+            return super().sums(weights, rows, columns)
+        both, down, across = np.intersect1d(rows, columns, return_indices=True)
+        if len(both) < least:
+            return super().sums(weights, rows, columns)
+        other_rows = np.delete(np.arange(len(rows)), down)
+        other_columns, out = np.delete(np.arange(len(columns)), across), np.empty(len(columns))
+        out[other_columns] = super().sums(weights, rows, columns[other_columns])
+        out[across] = super().sums(weights[other_rows], rows[other_rows], both)
+        out[across] += triangle_sums(self._tile, weights[down], both)
+        return out
 
     @cached_property
     def magnitudes(self) -> Floats:

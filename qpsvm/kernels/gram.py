@@ -84,7 +84,7 @@ class Gram(ABC):
     def sums(self, weights: Floats, rows: Indices, columns: Indices) -> Floats:
         """weights @ K[rows][:, columns], in doubles. `weights` may be a vector or a matrix."""
         out = np.zeros((*weights.shape[:-1], len(columns)))
-        if len(rows):
+        if len(rows) and len(columns):
             parallel_map(
                 lambda span: self._add_up(weights, rows, columns[span], out[..., span]),
                 self._spans(rows, columns),

@@ -9,6 +9,7 @@ from typing import Any
 # to get it from a user's function.
 READING, STORING, GATHERING, CALLING = 0.2, 1.0, 0.45, 20.0
 COSTLY = 3.0  # past this, scattered reads of a cache beat making a value again
+WORTH_MIRRORING = 1.0  # past this, using a value in both of its places beats making it twice
 WORTH_KEEPING = 3 * COSTLY  # past this, one Gram matrix for solver and verifier repays its memory
 LONGEST_KEEPING = 5e9  # for making that matrix, which a time limit cannot stop halfway
 EXTENDING = 5.0  # how many times as much a value costs in pairs of doubles

@@ -70,7 +70,7 @@ class Search:
         if size <= FIRST_BATCH or self.smo.full_rows or dual.c.any():
             return [np.arange(len(dual))]
         count = math.ceil(math.log(size / FIRST_BATCH, GROWTH))
-        ends = [size // GROWTH**power for power in range(count, 0, -1)]
+        ends = [int(size / GROWTH**power) for power in range(count, 0, -1)]
         order = np.random.default_rng(0).permutation(size)
         batches = [np.sort(batch) for batch in np.split(order, ends)]
         if dual.twins:
