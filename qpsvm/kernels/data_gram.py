@@ -21,7 +21,7 @@ from qpsvm.numerics.lanes import BYTES
 from qpsvm.numerics.threads import serial_blas
 
 NARROW = 32  # up to this many entries a row, panels beat a matrix product
-FULL = 0.3  # data with more non-zeros than this share is faster dense
+FULL = 0.4  # data with more non-zeros than this share is faster dense
 SINGLE_CANCELLING = 32.0  # the norm up to which float32 may expand a distance and still steer
 SPLIT_CELLS = 1e7  # entries that a few large columns may take when stored in full
 
@@ -67,13 +67,14 @@ def _middle(sample: Floats) -> Floats:
 class DataGram(Gram):
     """What the two ways of making kernel values share."""
 
-    def __init__(self, kernel: Kernel, X: Matrix, points: Points, expands_dense: bool) -> None:
-        """With `expands_dense`, dense columns too enter a distance through their norms."""
-        self.kernel, self.X, self.points, self.expands_dense = kernel, X, points, expands_dense
+    expands_dense: bool  # whether dense columns, too, enter a distance through their norms
+
+    def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
+        self.kernel, self.X, self.points = kernel, X, points
         self.size, self.real = X.shape[0], points.dense.dtype.type
         self.formula = (NAMES.index(kernel.name), kernel.gamma, kernel.coef0, kernel.degree)
         self.norms = (
-            row_norms(points, kernel.name == "rbf", expands_dense)
+            row_norms(points, kernel.name == "rbf", self.expands_dense)
             if kernel.is_radial
             else np.zeros(self.size)
         ).astype(self.real)
@@ -113,7 +114,7 @@ class DataGram(Gram):
         kernel, steps = self.kernel, self.points.longest_row + 5
         if kernel.is_radial:
             expanded = np.minimum(kernel.gamma * (self.norms + TINY), 4 * CANCELLING)
-            return EXP_ERROR / 2 + steps / np.e + 3 * steps * expanded
+            return EXP_ERROR / 2 + steps / math.e + 3 * steps * expanded
         if kernel.name == "sigmoid":
             return np.full(self.size, (steps + TANH_ERROR) / 2)
         return np.full(self.size, steps / 2 * (kernel.degree if kernel.name == "poly" else 1))
@@ -146,13 +147,13 @@ class PanelGram(DataGram):
     adds_tiles = False
 
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
-        expands_dense = False
+        self.expands_dense = False
         if kernel.name == "rbf" and points.dense.dtype == np.float32 and points.dense.size:
             norms = np.square(sample_of(points.dense)).sum(axis=1)
-            expands_dense = bool(np.mean(norms > SINGLE_CANCELLING) < 0.1)
-        super().__init__(kernel, X, points, expands_dense)
-        heavy = SINGLE_CANCELLING if expands_dense else CANCELLING / kernel.gamma
-        self.expansion = self.norms, heavy, expands_dense
+            self.expands_dense = bool(np.mean(norms > SINGLE_CANCELLING) < 0.1)
+        super().__init__(kernel, X, points)
+        heavy = SINGLE_CANCELLING if self.expands_dense else CANCELLING / kernel.gamma
+        self.expansion = self.norms, heavy, self.expands_dense
         self.nanoseconds = costs.panel_value(
             points.entries_per_row, points.width, points.dense.itemsize
         )
@@ -175,8 +176,10 @@ class PanelGram(DataGram):
 class ProductGram(DataGram):
     """For wide dense data, where a matrix product is fastest."""
 
+    expands_dense = True
+
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
-        super().__init__(kernel, X, points, expands_dense=True)
+        super().__init__(kernel, X, points)
         self.nanoseconds = costs.product_value(points.width, points.dense.itemsize)
 
     def _tile(self, rows: Indices, columns: Indices) -> Floats:

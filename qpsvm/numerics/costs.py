@@ -10,6 +10,7 @@ from typing import Any
 READING, STORING, GATHERING, CALLING = 0.2, 1.0, 0.45, 20.0
 COSTLY = 3.0  # past this, scattered reads of a cache beat making a value again
 WORTH_MIRRORING = 1.0  # past this, using a value in both of its places beats making it twice
+WORTH_SCREENING = 1e7  # of a pass in doubles, past which a pass in float32 should go first
 WORTH_KEEPING = 3 * COSTLY  # past this, one Gram matrix for solver and verifier repays its memory
 LONGEST_KEEPING = 5e9  # for making that matrix, which a time limit cannot stop halfway
 EXTENDING = 5.0  # how many times as much a value costs in pairs of doubles
@@ -53,9 +54,28 @@ def projecting(rows: int, entries: float) -> float:
     return rows * (1 + 0.4 * entries)
 
 
-def smo_round(size: int, steps: int) -> float:
-    """Choosing a working set, fetching its block, and taking these steps on it."""
-    return 1e5 + size * (steps + size) / 2
+def smo_round(size: int) -> float:
+    """Choosing a working set, and fetching its block."""
+    return 2e5 + size * size
+
+
+def smo_steps(size: int, steps: int, itemsize: int) -> float:
+    return steps * (30 + size * itemsize / 6)
+
+
+def active_set(size: int, free: int) -> float:
+    """The active-set method on a block: a factor, and then a change for every fourth variable."""
+    return (size * size + pivoting(free) / 2 + size / 4 * free * (size / 5 + free)) / 3
+
+
+def ranking(size: int, nanoseconds: float) -> float:
+    """Finding the rank of a block."""
+    return size * size * (nanoseconds + size / 150)
+
+
+def low_rank_solve(rows: int, rank: float) -> float:
+    """Making a factor of a kernel, and solving the linear problem on it."""
+    return 3e6 + rows * (200 + 15 * rank + rank * rank / 3) + rank**3
 
 
 def newton_phase(size: float, itemsize: int) -> float:

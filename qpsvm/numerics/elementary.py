@@ -52,7 +52,7 @@ def exp_minus(t: Any) -> Any:
 
 
 def decay(distances: Any, gamma: float) -> Any:
-    """exp(-gamma distances). Data in float32 is scaled so that gamma is ln 2. Compiled code only."""
+    """exp(-gamma distances). Float32 data is scaled so that gamma is ln 2. Compiled code only."""
     raise NotImplementedError
 
 

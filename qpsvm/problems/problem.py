@@ -201,6 +201,13 @@ class Problem(Frozen):
         other._set(_convex=Convex(kept, kept))
         return other
 
+    def with_features(self, features: Floats) -> "Problem":
+        """The same losses, with a linear kernel on these columns in place of the kernel."""
+        other = Problem.__new__(Problem)
+        other._set(**self.__getstate__())
+        other._set(X=features, columns=None, kernel=Kernel("linear"), _convex=None)
+        return other
+
     def _twin(self) -> "Problem":
         other = Problem.__new__(Problem)
         vars(other).update(vars(self))

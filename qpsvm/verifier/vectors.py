@@ -12,6 +12,7 @@ from qpsvm.problems.feasibility import make_feasible
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.sums import kernel_sums
 from qpsvm.verifier.directions import Direction, Square, combination, expansion, explicit
+from qpsvm.verifier.screening import screened_sums
 from qpsvm.verifier.zero import zero_scale
 
 
@@ -55,7 +56,10 @@ class KernelPasses:
         if not repaired or problem.gram is not given:
             self.products.append((feasible, problem.gram))
         self.taken_out = self._taken_out() if repaired else 0.0
-        self.sums = [kernel_sums(problem, each, gram=gram) for each, gram in self.products]
+        if repair_model and len(self.products) == 1:  # numbers that a user gives get every digit
+            self.sums = [screened_sums(problem, feasible)]
+        else:
+            self.sums = [kernel_sums(problem, each, gram=gram) for each, gram in self.products]
 
     def _taken_out(self) -> Floats | float:
         """What the repair took out of the scores. Out of time, c counts as repaired."""
@@ -69,7 +73,10 @@ class KernelPasses:
 
     @property
     def largest_error(self) -> float:
-        return max(float(sums.errors.max()) for sums in self.sums)
+        """Among the support vectors. Some other rows are known more roughly."""
+        return max(
+            float(sums.errors.max(where=self.feasible != 0, initial=0)) for sums in self.sums
+        )
 
     def sharpen(self, rows: Indices) -> None:
         """Make these scores, and those that |v|^2 needs, again in pairs of doubles."""

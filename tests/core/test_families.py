@@ -109,7 +109,7 @@ def test_any_numbers_bound_the_optimum_and_the_rows_explain_the_gap(kind):
 @every_kind
 def test_large_problems_take_every_path_of_smo(kind, monkeypatch):
     monkeypatch.setattr(search, "FIRST_BATCH", 200)
-    monkeypatch.setattr(smo_phase, "WHOLE", 200)
+    monkeypatch.setattr(smo_phase, "WORKING_SET", 200)
     problem = posed(kind, 1500, kernel="rbf")
     cold = solve(problem)
     assert cold.status == "optimal"

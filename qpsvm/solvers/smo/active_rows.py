@@ -6,6 +6,7 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.gram import Gram
+from qpsvm.numerics import costs
 from qpsvm.solvers.optimality import distances
 from qpsvm.solvers.smo.kernel_rows import KernelRows, cache_memory
 from qpsvm.solvers.smo.paired import Paired
@@ -26,13 +27,16 @@ class ActiveRows:
         self.dual, self.gram = dual, gram
         self.is_single = gram.real is np.float32
         self.magnitudes = dual.gram.magnitudes
-        self.unit = 0.3 * float(np.finfo(gram.real).eps) * self.magnitudes.max()
+        self.unit = 0.5 * float(np.finfo(gram.real).eps) * self.magnitudes.max()
         self.variance = float(np.square(dual.c * self.magnitudes).sum())
+        self.worst_drift = 0.0  # of the residuals that no refresh has reached
         self.target = dual.target.copy()
         self.residuals = self.target.copy()
         self.stamps, self.last_stamp = np.full(len(dual), UNSEEN), ACTIVE
         self.snapshots: dict[int, Floats] = {}
         self.value = 0.0  # of the dual objective
+        self.work = 0.0  # counted, in rough nanoseconds
+        self.epsilon = self.clearance = 0.0  # how far the targets have been moved for each
         self.variables: Indices = np.empty(0, np.intp)
         self.residual: Floats = np.empty(0)
         self.box = (self.residual,) * 3  # c, lower and upper on the active variables
@@ -42,14 +46,30 @@ class ActiveRows:
         return len(self.variables)
 
     @property
+    def all_seen(self) -> bool:
+        return bool(self.stamps.all())
+
+    @property
     def drift(self) -> float:
         return self.unit * math.sqrt(self.variance)
+
+    def drift_matters(self, goal: float) -> bool:
+        """Whether the error in the residuals could make the true gap miss the goal."""
+        c, lower, upper = self.box
+        widths = 2 * np.abs(c) if self.dual.terms.squared else upper - lower
+        exposure = widths[(c > lower) & (c < upper) & (self.variables < self.dual.own)].sum()
+        covered = self.drift < self.clearance / 2
+        return not covered and self.drift * exposure > goal * abs(self.value) / 5
+
+    def count_free(self) -> int:
+        c, lower, upper = self.box
+        return int(np.count_nonzero((c > lower) & (c < upper)))
 
     def distances(self, b: float) -> Floats:
         return distances(self.residual, *self.box, b)
 
-    def move(self, working: Indices, c: Floats) -> int:
-        """Give some active variables new values, and return how many changed."""
+    def move(self, working: Indices, c: Floats) -> None:
+        """Give some active variables new values."""
         change = c - self.box[0][working]
         moved, change = working[change != 0], change[change != 0]
         before = self.residual[moved]
@@ -57,10 +77,24 @@ class ActiveRows:
         self.box[0][working] = self.dual.c[self.variables[working]] = c
         self.value += float((change * (before + self.residual[moved])).sum()) / 2
         self.variance += float(np.square(change * self.magnitudes[self.variables[moved]]).sum())
-        return len(moved)
+        self.work += (
+            costs.smo_round(len(working)) + len(moved) * len(self) * self.kernel.nanoseconds
+        )
 
-    def narrow(self, amount: float) -> None:
-        """Take this much off epsilon, and so move every target in the direction of its sign."""
+    def aim(self) -> None:
+        """Aim as far short of each bend as the objective's value so far affords."""
+        before, self.clearance = (
+            self.clearance,
+            self.dual.clearance(self.dual.request.tol, self.value),
+        )
+        self._move_targets(self.clearance - before)
+
+    def widen(self, amount: float) -> None:
+        self.epsilon += amount
+        self._move_targets(-amount)
+
+    def _move_targets(self, amount: float) -> None:
+        """Each in the direction of its sign."""
         change = amount * self.dual.signs
         self.target += change
         self.residuals += change
@@ -91,11 +125,16 @@ class ActiveRows:
         self._activate(np.flatnonzero(kept), self.variables[:0])
         return kept
 
-    def refresh(self, near: Floats) -> None:
-        """Remake the residuals of some active variables in doubles."""
-        variables = self.variables[near]
-        sums = self._sums(self.dual.gram, self.dual.c, variables)
-        self.residual[near], self.variance = self.target[variables] - sums, 0.0
+    def refresh(self, b: float, violation: float, reach: float) -> None:
+        """Remake in doubles the residuals that rounding could have put on the wrong side of b."""
+        self.worst_drift, self.variance = max(self.worst_drift, self.drift), 0.0
+        self.residuals[self.variables] = self.residual
+        near = np.flatnonzero(
+            self._distances_of(slice(None), b) < violation + 20 * self.worst_drift
+        )
+        self.residuals[near] = self.target[near] - self._sums(self.dual.gram, self.dual.c, near)
+        self.residual = self.residuals[self.variables]
+        self._sort_out(near[self.stamps[near] != ACTIVE], b, reach)
 
     def _catch_up(self, b: float, caution: float) -> Indices:
         """Update the residuals that may matter, and return their variables.
@@ -103,17 +142,19 @@ class ActiveRows:
         The nearest of each stamp go first. How far they moved tells which others need a look.
         """
         dual, updated = self.dual, [self.variables[:0]]
-        every = distances(self.residuals, dual.c, dual.lower, dual.upper, b)
+        every = self._distances_of(slice(None), b)
         for stamp, snapshot in self.snapshots.items():
             group, used = np.flatnonzero(self.stamps == stamp), np.flatnonzero(dual.c != snapshot)
             if len(used) == 0:
                 continue
             change, distance = dual.c[used] - snapshot[used], every[group]
             rank = min(PROBES, len(group) - 1)
-            done, limit = -math.inf, np.partition(distance, rank)[rank]
+            few = len(group) * len(used) * self.gram.nanoseconds < costs.SHARED_JOB
+            done, limit = -math.inf, math.inf if few else np.partition(distance, rank)[rank]
             while len(due := group[(distance > done) & (distance <= limit)]):
                 shift = self.gram.sums(change, used, due)
                 self.residuals[due] -= shift
+                self.work += len(used) * len(due) * self.gram.nanoseconds
                 updated.append(due)
                 done, limit = limit, caution * np.abs(shift).max()
         return np.concatenate(updated)
@@ -126,13 +167,14 @@ class ActiveRows:
             self.residuals[self.variables] = self.residual
             self._activate(np.arange(len(self)), current[near])
 
-    def _distances_of(self, variables: Indices, b: float) -> Floats:
+    def _distances_of(self, variables: Indices | slice, b: float) -> Floats:
         dual = self.dual
         parts = (self.residuals, dual.c, dual.lower, dual.upper)
         return distances(*(part[variables] for part in parts), b)
 
     def _sums(self, gram: Gram, c: Floats, variables: Indices) -> Floats:
         used = np.flatnonzero(c != 0)
+        self.work += len(used) * len(variables) * gram.nanoseconds
         return gram.sums(c[used], used, variables)
 
     def _set_aside(self, variables: Indices) -> None:

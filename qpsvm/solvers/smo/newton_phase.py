@@ -10,8 +10,10 @@ from qpsvm.numerics import costs
 from qpsvm.numerics.threads import blas_for
 from qpsvm.solvers.smo.active_rows import ActiveRows
 from qpsvm.solvers.smo.block_pivots import BlockPivots
+from qpsvm.solvers.smo.standing import Standing
 
 FACTOR_BYTES = 2e8  # a larger factor would take over a second, during which Ctrl-C waits
+IDLE_STEPS = 5  # that may fail to cut the gap before SMO takes over again
 
 
 class NewtonPhase:
@@ -21,56 +23,50 @@ class NewtonPhase:
         self.active = active
         self.itemsize = np.dtype(active.gram.real).itemsize
         self.largest = math.sqrt(min(FACTOR_BYTES, cache_bytes / 4) / self.itemsize)
+        self.markup = 0.7  # on the expected cost. It grows with each failure.
+        self._watch_smo_from(math.inf)
+
+    def _watch_smo_from(self, gap: float) -> None:
         self.pivots: BlockPivots | None = None
         self.members: Indices = np.empty(0, np.intp)  # positions among the active variables
-        self.reluctance = 0.7  # it grows with each failure
-        self._watch_from(math.inf)
+        self.first_gap, self.first_work, self.idle_steps = gap, self.active.work, 0
 
-    def _watch_from(self, gap: float) -> None:
-        self.first_gap, self.smo_work, self.idle_steps = gap, 0.0, 0
-
-    def note_smo(self, work: float) -> None:
-        """SMO has done a round, which may have moved the members to other positions."""
-        self.smo_work += work
-        self.pivots, self.members = None, self.members[:0]
-
-    def step(self, gap: float, goal: float, violation: float, b: float, settling: bool) -> bool:
+    def step(self, now: Standing, goal: float) -> bool:
         """Take a Newton step if that pays, and say whether one was taken."""
-        if self.pivots is None and not self._pays(gap, goal, b, settling):
+        if self.pivots is None and not self._pays(now, goal):
             return False
         try:
-            taken = self._try_step(violation, b)
+            taken = self._try_step(now)
         except LinAlgError:
             taken = False
-        self.idle_steps = 0 if gap < 0.7 * self.first_gap else self.idle_steps + 1
-        self.first_gap = min(gap, self.first_gap)
-        if not taken or self.idle_steps > 5:
-            self.pivots, self.members = None, self.members[:0]
-            self.reluctance *= 3
-            self._watch_from(gap)
+        self.idle_steps = 0 if now.gap < 0.7 * self.first_gap else self.idle_steps + 1
+        self.first_gap = min(now.gap, self.first_gap)
+        if not taken or self.idle_steps > IDLE_STEPS:
+            self.markup *= 3
+            self._watch_smo_from(now.gap)
         return taken
 
-    def _pays(self, gap: float, goal: float, b: float, settling: bool) -> bool:
-        if not settling or gap < self.first_gap / 2:
-            self._watch_from(gap)
-        smo_cost = self.smo_work * math.log2(max(gap / goal, 1))  # a halving takes at least that
-        if not smo_cost > costs.NEWTON_OVERHEAD * self.reluctance:
+    def _pays(self, now: Standing, goal: float) -> bool:
+        if not now.settling or now.gap < self.first_gap / 2:
+            self._watch_smo_from(now.gap)
+        halving = self.active.work - self.first_work  # the next takes at least that
+        affordable = halving * math.log2(max(now.gap / goal, 1)) / self.markup
+        if not affordable > costs.NEWTON_OVERHEAD:
             return False
-        c, lower, upper = self.active.box
-        size = 1.15 * np.count_nonzero((c > lower) & (c < upper))
-        size += 3 * np.count_nonzero(self.active.distances(b) < 0)  # each may have to be pinned
-        cost = costs.newton_phase(size, self.itemsize)
-        return bool(1 < size < self.largest and smo_cost > cost * self.reluctance)
+        size = 1.15 * self.active.count_free()
+        size += 3 * np.count_nonzero(self.active.distances(now.b) < 0)  # each may have to be pinned
+        return bool(
+            1 < size < self.largest and affordable > costs.newton_phase(size, self.itemsize)
+        )
 
-    def _try_step(self, violation: float, b: float) -> bool:
-        active = self.active
-        distance, (c, lower, upper) = active.distances(b), active.box
+    def _try_step(self, now: Standing) -> bool:
+        active, free = self.active, self.active.count_free()
+        distance, (c, lower, upper) = active.distances(now.b), active.box
         distance[self.members] = math.inf
-        free = int(np.count_nonzero((c > lower) & (c < upper)))
         wanted = int(np.count_nonzero(distance <= 0))  # free variables and violators
         if self.pivots is None:  # also take in bound variables that may yet come free
             self.pivots = BlockPivots(active.gram.real, 1 + active.dual.split)
-            nearby = int(np.count_nonzero(distance < violation))
+            nearby = int(np.count_nonzero(distance < now.violation))
             wanted = max(wanted, min(int(1.15 * free), nearby))
         if len(self.members) + wanted > min(self.largest, 3 * free + 500):
             return False
@@ -82,7 +78,7 @@ class NewtonPhase:
             if wanted:
                 self.pivots.append(rows, active.dual.group_signs(active.variables[new]))
             better = self.pivots.improve(
-                active.residual[members] - b, c[members], lower[members], upper[members]
+                active.residual[members] - now.b, c[members], lower[members], upper[members]
             )
         if better is not None:
             active.move(members, better)

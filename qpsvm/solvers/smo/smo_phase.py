@@ -2,84 +2,101 @@
 
 import numpy as np
 
-from qpsvm.common.arrays import Indices
-from qpsvm.numerics.costs import COSTLY, smo_round
+from qpsvm.common.arrays import Floats, Indices
+from qpsvm.numerics import costs
 from qpsvm.solvers.blocks.active_set import pivot
 from qpsvm.solvers.blocks.second_order import descend
+from qpsvm.solvers.dual import CLEARANCE
+from qpsvm.solvers.optimality import survey
 from qpsvm.solvers.smo.active_rows import ActiveRows
+from qpsvm.solvers.smo.standing import Standing
 from qpsvm.solvers.smo.working_set import choose
 
-WORKING_SET = 512
-WHOLE = 1400  # active variables that form one working set, where kernel values are cheap
+WORKING_SET = 704
 FULL_ROWS = 14_000  # variables up to which costly rows are made in full
 STORED_ROWS = 8000  # and up to which a stored matrix is read in full
-# Steps per variable, without reaching the round's goal, that show a problem to be stiff.
-STIFF_SINGLE, STIFF_DOUBLE = 100, 20
+BURST, PATIENCE = 3, 100  # steps a variable: between looks at the cost, and that show stiffness
 
 
 class SmoPhase:
     def __init__(self, active: ActiveRows) -> None:
         self.active, size = active, len(active.dual)
-        self.costly, stored = active.gram.nanoseconds > COSTLY, active.gram.scattered
-        self.whole_size = WORKING_SET if self.costly else WHOLE
-        largest = 2 * WORKING_SET if self.costly else WORKING_SET // 2 if stored else WORKING_SET
-        self.working_size = min(largest, max(128, size // 8))
+        costly, stored = active.gram.nanoseconds > costs.COSTLY, active.gram.scattered
         # A round cuts the violation to this share. Where rounds cost more, they should be fewer.
-        self.reduction = 0.03 if self.costly or stored else 0.1
+        self.reduction = 0.03 if costly or stored else 0.1
+        self.size = WORKING_SET // 2 if stored else WORKING_SET
         # Rows made once against every variable are never made again, if the cache can hold them.
         fits = size**2 < 2 * len(active.kernel.memory)
-        self.full_rows = fits and size <= (
-            FULL_ROWS if self.costly else STORED_ROWS if stored else WHOLE
-        )
+        self.full_rows = fits and size <= (FULL_ROWS if costly else STORED_ROWS if stored else 0)
         self.working: Indices = np.empty(0, np.intp)
-        self.effort = 0
+        self.stiff = False  # whether steps in pairs made no headway in the last round
 
-    @property
-    def stiff(self) -> bool:
-        return self.effort >= (STIFF_SINGLE if self.active.is_single else STIFF_DOUBLE)
-
-    def step(self, top: float, bottom: float, b: float, reach: float, finest: float) -> float:
-        """Do a round, given what `survey` found. Return its cost in rough nanoseconds."""
+    def step(self, now: Standing) -> None:
         active = self.active
-        if not self.full_rows and (kept := active.shrink(b, reach)) is not None:
+        if not self.full_rows and (kept := active.shrink(now.b, now.reach)) is not None:
             self.working = (np.cumsum(kept) - 1)[self.working[kept[self.working]]]
-
-        goal = (top - bottom) * self.reduction
-        patience = STIFF_SINGLE if active.is_single else STIFF_DOUBLE
-        if len(active) > min(self.whole_size, len(active.kernel.cache)):
-            self.working = self._chosen(top, bottom)
+        if len(active) > min(self.size, len(active.kernel.cache)):
+            self.working = self._chosen(now)
             working = np.sort(self.working)  # memory is read faster in order
-            K = active.kernel.block(working, working)
+            block = _Block(active, working, active.kernel.block(working, working), now.b)
         else:
             self.working = working = np.arange(len(active))
-            K = active.kernel.whole()
-            if len(active) == len(active.dual):  # nothing to review, so try to finish at once
-                goal, patience = max(goal / 1e4, active.drift, finest), 5
+            block = _Block(active, working, active.kernel.whole(), now.b)
+        goal = block.violation * self.reduction
+        if len(working) == len(active.dual):  # nothing to review, so try to finish at once
+            finest = CLEARANCE * active.dual.request.tol * now.margin / 2
+            block.burst(max(goal / 1e4, active.drift, finest))
+        self.stiff = not block.solve(goal)
+        active.move(working, block.box[0])
 
-        box = active.box[0][working], active.box[1][working], active.box[2][working]
-        signs = active.dual.group_signs(active.variables[working])
-        residual = (active.residual[working] - b).astype(K.dtype)
-        steps = descend(K, residual, box, signs, goal, patience * len(working))
-        self.effort = self.effort + patience if steps == patience * len(working) else 0
-        if self.stiff and not active.is_single:
-            steps += pivot(K, residual, box, signs, goal)[0]
-        if self.effort and not self.costly:
-            self.full_rows = False  # many steps are to come, so shrinking will pay
-
-        active.dual.steps += steps
-        updating = active.move(working, box[0]) * len(active) * active.kernel.nanoseconds
-        return smo_round(len(working), steps) + updating
-
-    def _chosen(self, top: float, bottom: float) -> Indices:
+    def _chosen(self, now: Standing) -> Indices:
         active, (c, lower, upper) = self.active, self.active.box
+        extremes = now.top, now.bottom, now.b
         if (signs := active.dual.group_signs(active.variables)) is None:
-            return choose(
-                active.residual, *active.box, top, bottom, self.working, self.working_size
-            )
+            return choose(active.residual, *active.box, *extremes, self.working, self.size)
         halves = []
         for own in (signs > 0, signs < 0):  # each needs partners of its own sign
             held = c, np.where(own, lower, c), np.where(own, upper, c)
-            halves.append(
-                choose(active.residual, *held, top, bottom, self.working, self.working_size // 2)
-            )
+            halves.append(choose(active.residual, *held, *extremes, self.working, self.size // 2))
         return np.concatenate(halves)
+
+
+class _Block:
+    """The problem in some active variables, with the others held still."""
+
+    def __init__(self, active: ActiveRows, working: Indices, K: Floats, b: float) -> None:
+        self.active, self.K, self.size = active, K, len(working)
+        self.box = active.box[0][working], active.box[1][working], active.box[2][working]
+        self.signs = active.dual.group_signs(active.variables[working])
+        residual = active.residual[working] - b
+        top, bottom, _ = survey(residual, *self.box)
+        self.violation, self.residual = top - bottom, residual.astype(K.dtype)
+
+    def solve(self, goal: float) -> bool:
+        """Step in pairs until that has cost what pivoting would. Say whether either did the job."""
+        active, (c, lower, upper), began = self.active, self.box, self.active.work
+        for _ in range(PATIENCE // BURST):
+            if self.burst(goal):
+                return True
+            cost = costs.active_set(self.size, int(np.count_nonzero((c > lower) & (c < upper))))
+            if active.work - began > cost:
+                self._pivot(goal, cost)
+                return True
+        if not active.is_single:
+            self._pivot(goal, cost)
+        return False
+
+    def burst(self, goal: float) -> bool:
+        """Take some steps in pairs, and say whether they reached the goal."""
+        steps = descend(self.K, self.residual, self.box, self.signs, goal, BURST * self.size)
+        self.active.dual.steps += steps
+        self.active.work += costs.smo_steps(self.size, steps, self.K.itemsize)
+        return steps < BURST * self.size
+
+    def _pivot(self, goal: float, cost: float) -> None:
+        K = self.K[: self.size, : self.size].astype(np.float64, order="C")
+        if self.active.is_single:  # this ridge outweighs the rounding, and only shortens the step
+            K[np.diag_indices(self.size)] *= 1 + 2 * np.sqrt(self.size) * np.finfo(np.float32).eps
+        residual = self.residual.astype(np.float64)
+        self.active.dual.steps += pivot(K, residual, self.box, self.signs, goal)[0]
+        self.active.work += cost

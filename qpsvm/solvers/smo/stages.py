@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from qpsvm.problems.terms import Terms
 from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.dual import SMALL, cache_size, constant_answers
 from qpsvm.solvers.smo.exact_finish import solve_whole
+from qpsvm.solvers.smo.low_rank import LowRank
 from qpsvm.solvers.smo.paired import Paired
 from qpsvm.solvers.smo.search import Search
 from qpsvm.solvers.starts import carry_over
@@ -28,9 +30,18 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     dual = Paired(problem, request)
     if problem.hard_margin and problem.opposite_twins() is not None:
         yield dual.answer(0.0, "unbounded", solver="smo")
-    yield from _descend(dual, patient=False)
-    dual = yield from _climb(dual)
-    yield from _descend(dual, patient=True)
+    low_rank = LowRank(dual)
+    came_near = yield from _first_try(dual, low_rank)
+    for answer in low_rank.solve(request):
+        yield answer
+        dual, came_near = (
+            Paired(problem, replace(request, start=answer), answer.iterations or 0),
+            True,
+        )
+    if not came_near:
+        dual = yield from _climb(dual)
+        yield from _in_singles(dual)
+    yield from _in_doubles(dual)
     if problem.hard_margin and not problem.kernel.is_radial:
         signs = dual.signs
         dual.c = signs / np.where(signs > 0, (signs > 0).sum(), (signs < 0).sum())
@@ -67,16 +78,26 @@ def _needs_every_value(problem: Problem, request: Request) -> bool:
     return bool(np.count_nonzero(box[0]) > 0.9 * len(rows))
 
 
-def _descend(dual: Paired, patient: bool) -> Iterator[Answer]:
-    """Steer by float32 kernel values and then, if `patient`, go on in doubles."""
-    gram, cache_bytes = dual.gram, cache_size(dual.request) * 2**20
-    if len(dual) > SMALL and gram.single is not gram:
-        yield from Search(dual, gram.single, cache_bytes).run()
-    if len(dual) > SMALL and patient:
-        yield from Search(dual, gram, cache_bytes).run()
-    if len(dual) <= SMALL or (
-        patient and len(dual) <= WHOLE_LIMIT and 16 * len(dual) ** 2 <= cache_bytes
-    ):
+def _first_try(dual: Paired, low_rank: LowRank) -> Generator[Answer, None, bool]:
+    """The quickest method that usually does. Return whether it came near the optimum."""
+    if len(dual) <= SMALL:
+        yield from solve_whole(dual)
+        return False
+    search = Search(dual, dual.gram.single, low_rank.outbids)
+    yield from search.run()
+    return search.came_near
+
+
+def _in_singles(dual: Paired) -> Iterator[Answer]:
+    if len(dual) > SMALL and dual.gram.single is not dual.gram:
+        yield from Search(dual, dual.gram.single).run()
+
+
+def _in_doubles(dual: Paired) -> Iterator[Answer]:
+    if len(dual) > SMALL:
+        yield from Search(dual, dual.gram).run()
+    fits = 16 * len(dual) ** 2 <= cache_size(dual.request) * 2**20
+    if len(dual) <= SMALL or (len(dual) <= WHOLE_LIMIT and fits):
         yield from solve_whole(dual)
 
 
@@ -111,7 +132,8 @@ def _climb(dual: Paired) -> Generator[Answer, None, Paired]:
         rough = replace(
             request, tol=1e-3, start=carry_over(start, below, softer), every_iterate=False
         )
-        answer = next(_descend(Paired(softer, rough, steps=steps), patient=True))
+        rung = Paired(softer, rough, steps=steps)
+        answer = next(chain(_in_singles(rung), _in_doubles(rung)))
         yield replace(answer, claim=Status.inaccurate, solver_status="stalled")
         below, start, steps = softer, answer, answer.iterations or 0
         if not _is_held_by_C(softer.terms, answer.alpha * softer.terms.signs):
