@@ -206,7 +206,7 @@ CHECKS = (
 TERMS = {
     "kernels.data_gram:DataGram.roundoffs": {
         "EXP_ERROR / 2 + ": "",
-        "steps / np.e + ": "",
+        "steps / math.e + ": "",
         "3 * steps * expanded": "0 * expanded",
         "self.norms + TINY": "self.norms",
         "(steps + TANH_ERROR)": "steps",

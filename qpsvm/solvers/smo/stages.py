@@ -30,14 +30,7 @@ def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     dual = Paired(problem, request)
     if problem.hard_margin and problem.opposite_twins() is not None:
         yield dual.answer(0.0, "unbounded", solver="smo")
-    low_rank = LowRank(dual)
-    came_near = yield from _first_try(dual, low_rank)
-    for answer in low_rank.solve(request):
-        yield answer
-        dual, came_near = (
-            Paired(problem, replace(request, start=answer), answer.iterations or 0),
-            True,
-        )
+    dual, came_near = yield from _first_try(dual)
     if not came_near:
         dual = yield from _climb(dual)
         yield from _in_singles(dual)
@@ -78,14 +71,20 @@ def _needs_every_value(problem: Problem, request: Request) -> bool:
     return bool(np.count_nonzero(box[0]) > 0.9 * len(rows))
 
 
-def _first_try(dual: Paired, low_rank: LowRank) -> Generator[Answer, None, bool]:
-    """The quickest method that usually does. Return whether it came near the optimum."""
+def _first_try(dual: Paired) -> Generator[Answer, None, tuple[Paired, bool]]:
+    """The quick methods that usually do. Return where they ended, and whether that is near."""
     if len(dual) <= SMALL:
         yield from solve_whole(dual)
-        return False
+        return dual, False
+    low_rank = LowRank(dual)
     search = Search(dual, dual.gram.single, low_rank.outbids)
     yield from search.run()
-    return search.came_near
+    worth_it = low_rank.outbids(search.active.work) or not search.came_near
+    if worth_it and (answer := low_rank.solve()):
+        yield answer
+        request = replace(dual.request, start=answer)
+        return Paired(dual.problem, request, answer.iterations or 0), True
+    return dual, search.came_near
 
 
 def _in_singles(dual: Paired) -> Iterator[Answer]:
