@@ -63,7 +63,9 @@ def _smo_cost(problem: Problem) -> float:
     if (size := variable_count(terms)) > SMALL:
         return math.inf
     reach = terms.prices.max() * np.square(problem.gram.magnitudes).mean()
-    if terms.homogeneous or reach < STIFF * (1 if terms.squared else terms.spread):
+    if terms.squared:  # most variables are free, and the ridge keeps the block regular
+        share = 1.0
+    elif terms.homogeneous or reach < STIFF * terms.spread:
         share = BY_STEPS
     else:
         share = BY_PIVOTS if points.width < size else 1.0

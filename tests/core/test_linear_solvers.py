@@ -153,7 +153,7 @@ def test_rows_are_merged_where_they_repeat(copies):
     [
         ((100, 5), {}, False, "smo"),
         ((50_000, 5), {}, False, "newton"),
-        ((400, 5), {"squared": True}, False, "newton"),
+        ((250, 5), {"squared": True}, False, "newton"),
         ((3000, 1500, 0.5, 0.01), {"C": 0.01}, True, "coordinate"),
         ((3000, 300, 0.5, 0.05), {"C": 100}, True, "newton"),
     ],
