@@ -254,14 +254,15 @@ def predicts_rightly(solution):
     return bool((errors <= 1e-11 * (size + abs(solution.b))).all())
 
 
-def trial(seed, folder=None, largest=3000, time_limit=1.5):
+def trial(seed, folder=None, largest=3000, time_limit=1.5, **method):
     with watched(lowered=seed % 3 == 0) as paths, qpsvm.limit_threads(1 + seed // 2 % 2):
         try:
             problem, separable = random_problem(seed, folder, largest)
         except ValueError as refusal:  # an overflow, or a kernel that is not semidefinite
             return Outcome(str(refusal)[:30], "refused", [], paths, (0, 0))
         try:
-            solution = qpsvm.solve(problem, time_limit=time_limit, **random_method(seed, problem))
+            method = method or random_method(seed, problem)
+            solution = qpsvm.solve(problem, time_limit=time_limit, **method)
         except ValueError as refusal:
             if "nu is too small" not in str(refusal):
                 raise

@@ -102,5 +102,6 @@ def test_a_kernel_function_is_refused():
 
 def test_a_slice_of_the_large_campaign_takes_every_path_and_has_no_false_verdict():
     outcomes = {seed: trial(seed, largest=700, time_limit=5) for seed in (*range(45), 78)}
+    outcomes[97] = trial(97, largest=700, time_limit=5, backend="newton")  # nearly as wide as long
     assert {seed: each.faults for seed, each in outcomes.items() if each.faults} == {}
     assert set(PATHS) - set().union(*(each.paths for each in outcomes.values())) == set()
