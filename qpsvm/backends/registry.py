@@ -85,6 +85,8 @@ class Backend:
             return None
         if self.linear_only and not problem.linear:
             return f"{self.name} is for the linear kernel only. Use smo or auto."
+        if not problem.convex and self.name not in ("auto", "smo", "sklearn"):
+            return f"{self.name} needs a positive semidefinite kernel. Use smo or auto."
         if self.families is None:
             return None
         if problem.family not in self.families:

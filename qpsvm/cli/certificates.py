@@ -34,17 +34,18 @@ def say_units(model: "Model") -> None:
 
 
 def worst_first(certificates: "Sequence[PairCertificate]") -> "list[PairCertificate]":
-    return sorted(certificates, key=lambda certificate: -certificate.shortfall)
+    return sorted(certificates, key=lambda each: (each.verified, each.has_bounds, -each.shortfall))
 
 
 def show_certificates(certificates: "Sequence[PairCertificate]", data: "Dataset") -> int:
     """Print the worst certificate, under a table if there are several. Return the exit status."""
     listed = [as_in_file(each, data) for each in worst_first(certificates)[:MOST_PAIRS]]
-    verified, total = sum(each.optimal for each in certificates), len(certificates)
+    verified, total = sum(each.verified for each in certificates), len(certificates)
     if total > 1:
         order = "The worst come first" if total == len(listed) else f"The {len(listed)} worst"
         parts = "classes against the rest" if None in listed[0].classes else "pairs of classes"
-        show(f"{verified:,} of {total:,} {parts} are optimal. {order}:")
+        verdicts = "optimal" if all(each.has_bounds for each in certificates) else "optimal or kkt"
+        show(f"{verified:,} of {total:,} {parts} are {verdicts}. {order}:")
         show(f"{_table(listed)}\n")
     show(repr(listed[0]))
     return output.VERIFIED if verified == total else output.UNVERIFIED
@@ -59,7 +60,7 @@ def _table(certificates: "list[PairCertificate]") -> str:
         {
             "positive": each.classes[1],
             "negative": each.classes[0] or "the rest",
-            "verdict": "optimal" if each.optimal else "not optimal",
+            "verdict": each.verdict,
             "primal": each.primal,
             "dual": each.dual,
             "relative_gap": float(f"{each.relative_gap:.2g}"),

@@ -70,7 +70,7 @@ def train_and_save(
             data.X, data.y, settings, data.weights, schema=data.schema, progress=update
         )
     (write_libsvm_model if format == "libsvm" else write_model)(model, path)
-    verified = all(certificate.optimal for certificate in model.certificates)
+    verified = all(certificate.verified for certificate in model.certificates)
     say(f"Wrote {path}: {_described(model)}.{'' if verified else ' It is not verified.'}")
     say_units(model)
     if model.task == "classification":

@@ -100,7 +100,7 @@ def tune(
         say(f"Not every fit is verified: the widest gap is {gaps[scored].max():.1e}.")
     if model_file:
         model = train_and_save(data, replace(settings, **chosen), training.threads, model_file)
-        verified &= all(certificate.optimal for certificate in model.certificates)
+        verified &= all(certificate.verified for certificate in model.certificates)
     return output.VERIFIED if verified else output.UNVERIFIED
 
 

@@ -16,6 +16,7 @@ _PHRASES = {
     "the solver's limit in options": "the solver's limit with compare's --option",
     "backend in options": "backend in --option",
     "pass assume_psd=True": "pass --assume-psd",
+    "pass allow_indefinite=True": "use qpsvm train",
     "pass C=math.inf": "pass --hard-margin",
     "formulation needs C=inf": "formulation needs --hard-margin",
     "with qpsvm.repair_kernel": "in Python with qpsvm.repair_kernel",

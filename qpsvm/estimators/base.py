@@ -165,7 +165,7 @@ class Machine(Estimator):
 
     @property
     def fit_status_(self) -> int:
-        return int(not self._ledger.optimal.all())
+        return int(not self._ledger.verified.all())
 
 
 def _is_plain(X: Any) -> bool:
@@ -189,16 +189,22 @@ def _warn_of_findings(certificates: Ledger) -> None:
 
     if not certificates.findings:  # a part that is not optimal has one
         return
-    optimal = certificates.optimal
-    if short := np.flatnonzero(~optimal).tolist():
+    verified, has_bounds = certificates.verified, certificates.has_bounds
+    if short := np.flatnonzero(~verified).tolist():
         worst = certificates[certificates.shortfalls.argmax()]
         warnings.warn(
             f"The fit is not verified at tol={worst.tol:g}{among(short, 'The worst', worst)}, with "
-            f"a relative gap of {worst.relative_gap:.1e}. {' '.join(worst.findings)}",
+            f"{worst.standing}. {' '.join(worst.findings)}",
             ConvergenceWarning,
             stacklevel=3,
         )
-    if flat := [place for place in certificates.findings if optimal[place]]:
+    elif local := np.flatnonzero(~has_bounds).tolist():
+        warnings.warn(  # without numbers, so that Python shows it once for a whole search
+            f"The fit has the status kkt. {' '.join(certificates.findings[local[0]])}",
+            UserWarning,
+            stacklevel=3,
+        )
+    if flat := [place for place in certificates.findings if verified[place] and has_bounds[place]]:
         one = certificates[min(flat)]
         warnings.warn(
             f"The fit is optimal but says little{among(flat, 'One', one)}. "

@@ -19,9 +19,13 @@ from qpsvm.numerics.compiled import compiled
 from qpsvm.numerics.threads import parallel_map
 
 CHECK_LIMIT = 10_000  # rows; the check is cubic
+SAMPLE = 128  # rows on which a formula is tried first
 # Relative errors in a Gram matrix: plain rounding, what cancellation in the making of it can
 # leave, float32's rounding, and that of five printed digits.
 ROUNDING, CANCELLED, SINGLE, PRINTED = 2.0**-48, 1e-10, 2.0**-19, 1e-5
+
+# The values of `convexity` under which the KKT conditions can be verified, and no bound.
+WITHOUT_BOUNDS = ("indefinite", "unchecked")
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ def refuse_past_limit(rows: int) -> None:
         )
 
 
-class Convex(NamedTuple):
+class Checked(NamedTuple):
     """A Gram matrix fit to solve with, and the one that predicts, which is usually the same.
 
     They differ where `gram` had to be made symmetric, or to have `delta` added to its diagonal.
@@ -91,26 +95,39 @@ class Convex(NamedTuple):
 
     gram: Gram
     given: Gram
+    convexity: str = "checked"
     delta: float = 0.0
 
 
-def checked_formula(source: Gram, rows: Indices, balanced: bool) -> Convex:
-    """A built-in kernel's matrix, checked on `rows`. Its values keep their error bounds."""
+def checked_formula(source: Gram, rows: Indices, balanced: bool, lenient: bool) -> Checked:
+    """A built-in kernel's matrix, checked on `rows`. Its values keep their error bounds.
+
+    One that fails is refused, unless `lenient`.
+    """
+    if lenient and len(rows) > 2 * SAMPLE:
+        sample = np.random.default_rng(0).choice(rows, SAMPLE, replace=False)
+        if not is_semidefinite(source.block(sample), 100 * CANCELLED, balanced):
+            return Checked(source, source, "indefinite")
+    if lenient and source.size > CHECK_LIMIT:
+        return Checked(source, source, "unchecked")
     given = KeptGram(source)
     _extremes(given.K)
-    delta = _needed_shift(_among(given.K, rows), rows, balanced, lambda: CANCELLED)
-    return Convex(
-        KeptGram(source, _shifted(given.K, delta), delta) if delta else given, given, delta
-    )
+    delta = _needed_shift(_among(given.K, rows), rows, balanced, lambda: CANCELLED, lenient)
+    if delta is None:
+        return Checked(given, given, "indefinite")
+    shifted = KeptGram(source, _shifted(given.K, delta), delta) if delta else given
+    return Checked(shifted, given, "checked", delta)
 
 
-def checked_matrix(matrix: Any, rows: Indices, balanced: bool, assume_psd: bool) -> Convex:
+def checked_matrix(
+    matrix: Any, rows: Indices, balanced: bool, lenient: bool, assume_psd: bool
+) -> Checked:
     """A matrix of the user's, checked on `rows`. Row i holds the values that predict for row i."""
     K = given = _square(matrix)
     largest, asymmetry = _extremes(K)
     doubt = asymmetry
     if asymmetry > 16 * ROUNDING * largest:
-        if asymmetry > 16 * _precision(K) * largest:
+        if asymmetry > 16 * (PRINTED if lenient else _precision(K)) * largest:
             i, j = np.unravel_index(np.abs(K - K.T).argmax(), K.shape)
             raise ValueError(
                 f"The Gram matrix is not symmetric: K[{i}, {j}] is {K[i, j]:.17g} but "
@@ -118,15 +135,20 @@ def checked_matrix(matrix: Any, rows: Indices, balanced: bool, assume_psd: bool)
             )
         K, doubt = (K + K.T) / 2, 0.0
     squares, delta = np.full(len(K), largest), 0.0
-    if not assume_psd:
+    convexity = "assumed" if assume_psd else "unchecked"
+    if not assume_psd and len(rows) <= CHECK_LIMIT:
         weighted = _among(K, rows)
-        delta = _needed_shift(weighted, rows, balanced, lambda: _precision(given))
-        squares[rows] = _row_sizes(weighted)
+        needed = _needed_shift(weighted, rows, balanced, lambda: _precision(given), lenient)
+        convexity, delta = ("indefinite", 0.0) if needed is None else ("checked", needed)
+        if needed is not None:
+            squares[rows] = _row_sizes(weighted)
     by_columns = given if K is given else np.ascontiguousarray(given.T)
     stored = StoredGram(by_columns, np.sqrt(squares + asymmetry), doubt)
     if K is not given:
-        return Convex(RoundedGram(_shifted(K, delta), np.sqrt(squares + delta)), stored, delta)
-    return Convex(KeptGram(stored, _shifted(K, delta), delta) if delta else stored, stored, delta)
+        gram: Gram = RoundedGram(_shifted(K, delta), np.sqrt(squares + delta))
+    else:
+        gram = KeptGram(stored, _shifted(K, delta), delta) if delta else stored
+    return Checked(gram, stored, convexity, delta)
 
 
 def looks_semidefinite(gram: Gram, rows: Indices, balanced: bool) -> bool:
@@ -162,20 +184,30 @@ def is_semidefinite(K: Floats, precision: float, balanced: bool) -> bool:
 
 
 def _needed_shift(
-    K: Floats, rows: Indices, balanced: bool, precision: Callable[[], float]
-) -> float:
-    """The least delta for which K + delta I is semidefinite to within plain rounding."""
+    K: Floats, rows: Indices, balanced: bool, precision: Callable[[], float], lenient: bool
+) -> float | None:
+    """The least delta for which K + delta I is semidefinite to within plain rounding.
+
+    If rounding does not explain it, K is refused or, if `lenient`, the result is None.
+    """
     if is_semidefinite(K, ROUNDING, balanced):
         return 0.0
+    explained = is_semidefinite(K, precision(), balanced)
+    if lenient and not explained:
+        return None
     least, witness = _least_eigenpair(K, balanced)
-    if not is_semidefinite(K, precision(), balanced):
+    if not explained:
         blamed = np.sort(rows[np.argsort(-np.abs(witness))[:2]]).tolist()
+        printed = (
+            " Values printed to a few digits would explain it. If they were, pass assume_psd=True."
+        )
         raise ValueError(
             f"The Gram matrix is not positive semidefinite: its least eigenvalue on the feasible "
             f"set is {least:.3g}, more than rounding explains (rows {blamed} count most). The dual "
             "is not convex, so no answer could be certified. Choose another kernel, or clip or "
             'shift the spectrum with qpsvm.repair_kernel(K, "clip") and pass that as a '
-            "precomputed kernel."
+            "precomputed kernel. Or, for a fit without bounds, pass allow_indefinite=True."
+            + printed * is_semidefinite(K, PRINTED, balanced)
         )
     delta = max(-least, ROUNDING * float(_row_sizes(K).min()), TINY)
     while not is_semidefinite(_shifted(K, delta), ROUNDING, balanced):

@@ -90,7 +90,8 @@ def _arguments(model: Model, given: dict[str, Any]) -> dict[str, Any]:
             f"with{weights}."
         )
     assume_psd = bool(model.certificates and model.certificates.assumes_psd)
-    return vars(Parameters(**known)) | {"family": model.family, "assume_psd": assume_psd}
+    kernel = {"assume_psd": assume_psd, "allow_indefinite": True}
+    return vars(Parameters(**known)) | {"family": model.family} | kernel
 
 
 def _labelled_like(classes: NDArray[Any], data: Labelled) -> Labelled:
@@ -112,7 +113,7 @@ def _undivided(answer: PairAnswer) -> PairAnswer:
     terms = problem.terms
     assert terms.budget is not None
     if alpha is not None:  # the multipliers must sum to the budget
-        rho = terms.budget / (np.abs(alpha).sum() or terms.budget)
+        rho = terms.budget / (alpha.sum() or terms.budget)
     else:  # the objective is a parabola in rho
         assert w is not None
         loss = terms.sides.prices @ terms.excesses(problem.X @ w + b, -1).clip(0)
@@ -141,7 +142,7 @@ def audit_pair(
         remarks += ("The model has no multipliers, so the lower bound is from a fresh solve.",)
     else:
         certificate = verify(problem, alpha, b, w, tol)
-        if not certificate.optimal:
+        if not certificate.verified:
             remarks += tuple(signs_of_another_problem(problem, alpha, certificate))
     last = constancy(certificate) if certificate.optimal else (shortfall(certificate, rows),)
     return PairCertificate.of(certificate, rows, classes=classes, findings=remarks + last)

@@ -103,7 +103,7 @@ def solve_batch(
         own |= {band: own_block(band) for band in used if band not in own}  # each on all threads
         parallel_map(solve_piece, pieces)
     for ledger, constant in zip(path, flat, strict=True):
-        if constant.any() and (places := np.flatnonzero(constant & ledger.optimal).tolist()):
+        if constant.any() and (places := np.flatnonzero(constant & ledger.verified).tolist()):
             ledger.findings.update(dict.fromkeys(places, constancy(ledger.certificate(places[0]))))
 
 

@@ -47,7 +47,7 @@ class PairCertificate(Certificate):
     def summary(self) -> dict[str, str]:
         found = {f"finding {number}": text for number, text in enumerate(self.findings, 1)}
         summary = ({"classes": self.title} if self.classes else {}) | super().summary()
-        if set(constancy(self)) & set(self.findings):
+        if any(said in text for said in constancy(self) for text in self.findings):
             del summary["constant model"]  # it would be said twice
         return summary | found
 

@@ -8,6 +8,7 @@ from qpsvm.common.arrays import Floats, Indices
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.verifier.certificate import Certificate
+from qpsvm.verifier.indefinite import NO_BOUNDS
 
 
 def signs_of_another_problem(problem: Problem, alpha: Floats, found: Certificate) -> Iterator[str]:
@@ -42,14 +43,18 @@ def signs_of_another_problem(problem: Problem, alpha: Floats, found: Certificate
 def shortfall(certificate: Certificate, rows: Indices) -> str:
     if certificate.convexity == "refuted":
         return "The kernel is not positive semidefinite, so nothing bounds the optimum."
+    if certificate.kkt:
+        return NO_BOUNDS[certificate.convexity]
     if np.isinf(certificate.primal) and certificate.terms.hard:
         wrong = rows[certificate.margins <= 0]
         return f"The model does not separate the classes: see rows {wrong[:5].tolist()}."
     shares = certificate.worst_rows(5)["gap_share"]
     shares = shares[shares > 0]
     blame = f" Rows {rows[shares.index].tolist()} account for {min(shares.sum(), 1):.0%} of that."
-    return (
+    found = (
         f"The model's objective is {certificate.primal:.8g} and the optimum is at least "
-        f"{certificate.dual:.8g}, a relative gap of {certificate.relative_gap:.1e}."
-        + (blame if len(shares) else "")
+        f"{certificate.dual:.8g}, {certificate.standing}."
     )
+    if not certificate.has_bounds:
+        found = f"{NO_BOUNDS[certificate.convexity]} The model has {certificate.standing}."
+    return found + (blame if len(shares) else "")

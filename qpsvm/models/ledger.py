@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.common.caching import cached_property
+from qpsvm.kernels.convexity import WITHOUT_BOUNDS
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.parts import Part, part_at, part_count
 from qpsvm.problems.terms import Terms
 
-CONVEXITIES = ("known", "checked", "assumed", "refuted")
+CONVEXITIES = ("known", "checked", "assumed", "refuted", *WITHOUT_BOUNDS)
 OF_BOUNDS = (
     *("primal", "dual", "scale", "tol", "rounding", "delta", "b", "epsilon", "w_norm"),
     *("stationarity", "primal_feasibility", "dual_feasibility", "complementarity"),
@@ -82,27 +83,34 @@ class Ledger(Sequence[PairCertificate]):
 
     @property
     def shortfalls(self) -> Floats:
-        """For each part, the least tol at which it is optimal."""
+        """For each part, the least tol at which it is verified."""
         if not self.labels:
             return np.array([self.certificate(0).shortfall])
         own = self.numbers
         with np.errstate(all="ignore"):
             gaps = (own["primal"] - own["dual"]) / own["scale"]
         gaps[~((own["scale"] > 0) & (own["scale"] < math.inf))] = math.inf
+        gaps = np.where(self.has_bounds, gaps, own["complementarity"])
         return np.maximum(gaps, np.maximum(own["primal_feasibility"], own["dual_feasibility"]))
 
     @property
-    def optimal(self) -> NDArray[np.bool_]:
+    def verified(self) -> NDArray[np.bool_]:
         return self.shortfalls <= self.numbers["tol"]
 
     @property
+    def has_bounds(self) -> NDArray[np.bool_]:
+        return self.numbers["convexity"] < CONVEXITIES.index(WITHOUT_BOUNDS[0])
+
+    @property
     def assumes_psd(self) -> bool:
-        return bool((self.numbers["convexity"] >= CONVEXITIES.index("assumed")).any())
+        assumed = self.numbers["convexity"] >= CONVEXITIES.index("assumed")
+        return bool((assumed & self.has_bounds).any())
 
     @property
     def divisors(self) -> Floats:
         """For each part, what its f is divided by to predict: rho, or else 1."""
-        return np.where(self.numbers["epsilon"] < 0, -self.numbers["epsilon"], 1.0)
+        rho, signed = -self.numbers["epsilon"], self.numbers["exact_budget"] & ~self.has_bounds
+        return np.where((rho > 0) | (signed & (rho < 0)), rho, 1.0)
 
     def certificate(self, place: int) -> PairCertificate:
         """A part's certificate, made afresh."""

@@ -133,7 +133,7 @@ class Trainer:
             earlier = start.certificates or None if start else None
             solve_batch(*batch, linear, ledgers, earlier, deadline, tell)
         done = np.array(
-            [fit.ledger.optimal if batch else [False] * self.part_count for fit in fits]
+            [fit.ledger.verified if batch else [False] * self.part_count for fit in fits]
         )
         places = np.flatnonzero(~done.all(axis=0)).tolist()
         finished[:] = [self.part_count - len(places)]
@@ -154,6 +154,8 @@ class Trainer:
                 problem = problem if problem.C == fit.C else problem.with_C(fit.C)
                 if batch and (near := fit.ledger.certificate(place)).relative_gap < CLOSE:
                     solution = carried_over(near, fit.C, problem, rows)
+                # Without convexity, another start could lead to another model.
+                solution = solution if problem.convex else None
                 try:
                     solution = pruned(run(problem, solution), run)
                 except ValueError as error:
@@ -242,6 +244,7 @@ class Trainer:
             if len(data.labels) <= 2:  # rows without weight cost less than a copy of it
                 rows = np.arange(len(self.gram))
         given = {"C": C, "family": self.family.name, "assume_psd": assume_psd}
+        given["allow_indefinite"] = not self.kernel.is_known_psd
         return data.problem(rows, part, kernel, vars(self.parameters) | given), rows
 
     def _keep(

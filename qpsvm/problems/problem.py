@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ from qpsvm.common.caching import cached_property
 from qpsvm.kernels.centring import Centred, centred
 from qpsvm.kernels.convexity import (
     CHECK_LIMIT,
-    Convex,
+    WITHOUT_BOUNDS,
+    Checked,
     checked_formula,
     checked_matrix,
     refuse_past_limit,
@@ -28,8 +29,6 @@ from qpsvm.problems.families.family import Parameters
 from qpsvm.problems.terms import Terms
 
 LINEAR_WIDTH = 2**27
-
-Convexity = Literal["known", "checked", "assumed"]
 
 
 class Problem(Frozen):
@@ -60,6 +59,9 @@ class Problem(Frozen):
         A penalised one adds (b / intercept_scaling)^2 / 2 to the objective, as in LIBLINEAR.
     assume_psd : bool
         Skip the check of a kernel that is not known to be positive semidefinite.
+    allow_indefinite : bool
+        Take a kernel that fails that check, or has too many rows for it, as LIBSVM does. Then
+        there are no bounds, and the best status is `kkt`. The loss must be plain, and C finite.
 
     Attributes
     ----------
@@ -67,7 +69,8 @@ class Problem(Frozen):
     terms : the general problem that the family poses
     upper : C_i for each row, the price of its loss
     rows : the numbers of the rows that have weight
-    convexity : why the dual is convex: "known", "checked" or "assumed"
+    convexity : why the dual is convex: "known", "checked" or "assumed". Or why it may not be:
+        "indefinite" or "unchecked".
     delta : what was added to the diagonal of a rounded Gram matrix to make it so
 
     A problem cannot be changed. `with_C` makes another.
@@ -83,8 +86,9 @@ class Problem(Frozen):
     weights: Floats
     terms: Terms
     kernel: Kernel
-    convexity: Convexity
-    _convex: Convex | None
+    convexity: str
+    allow_indefinite: bool
+    _checked: Checked | None
 
     def __init__(
         self,
@@ -106,6 +110,7 @@ class Problem(Frozen):
         intercept: str = "free",
         intercept_scaling: float = 1.0,
         assume_psd: bool = False,
+        allow_indefinite: bool = False,
         **unknown: Any,
     ) -> None:
         inputs.refuse_unknown(unknown, Problem)
@@ -132,7 +137,7 @@ class Problem(Frozen):
         kernel = make_kernel(
             kernel, gamma, degree, coef0, X, None if sample_weight is None else counts
         )
-        self._set(kernel=kernel, convexity="known", _convex=None)
+        self._set(kernel=kernel, convexity="known", _checked=None, allow_indefinite=allow_indefinite)
         if self.linear and X.shape[1] > LINEAR_WIDTH:
             raise ValueError(
                 f"A linear model has a weight for each column, and is limited to {LINEAR_WIDTH:,}; "
@@ -144,8 +149,9 @@ class Problem(Frozen):
                 "Lower gamma or degree, or scale the data."
             )
         if not kernel.is_known_psd:
-            self._set(convexity="assumed" if assume_psd else "checked")
-            self._set(_convex=self._checked_gram(assume_psd))
+            checked = self._checked_gram(assume_psd)
+            self._set(_checked=checked, convexity=checked.convexity if checked else "assumed")
+            self._refuse_unbounded()
 
     def _set(self, **values: Any) -> None:
         self.__setstate__(values)
@@ -175,15 +181,24 @@ class Problem(Frozen):
                     f"Every row of class {label!r} has weight zero, which leaves at most one class."
                 )
 
-    def _checked_gram(self, assume_psd: bool) -> Convex | None:
+    def _refuse_unbounded(self) -> None:
+        if not self.convex and (self.terms.hard or self.terms.squared):
+            raise ValueError(
+                "A hard margin or a squared loss needs a positive semidefinite kernel, or the "
+                f"multipliers may grow without end, and this one is {self.convexity}. "
+                "Use a finite C and the plain loss."
+            )
+
+    def _checked_gram(self, assume_psd: bool) -> Checked | None:
         name, rows, balanced = self.kernel.name, self.rows.copy(), self.terms.balanced
-        if not assume_psd:
+        lenient = self.allow_indefinite
+        if not (assume_psd or lenient):
             refuse_past_limit(len(rows) if name == "precomputed" else self.n)
         if name == "precomputed":
-            return checked_matrix(self.X, rows, balanced, assume_psd)
-        if name == "callable" and self.n <= CHECK_LIMIT:
-            return checked_matrix(self.gram.block().T.copy(), rows, balanced, assume_psd)
-        return None if assume_psd else checked_formula(self.gram, rows, balanced)
+            return checked_matrix(self.X, rows, balanced, lenient, assume_psd)
+        if name == "callable" and (self.n <= CHECK_LIMIT or not assume_psd):
+            return checked_matrix(self.gram.block().T.copy(), rows, balanced, lenient, assume_psd)
+        return None if assume_psd else checked_formula(self.gram, rows, balanced, lenient)
 
     def with_C(self, C: float, weights: Floats | None = None) -> "Problem":
         """The same data and kernel at another C, sharing all that was worked out about them.
@@ -193,12 +208,22 @@ class Problem(Frozen):
         other = self._twin()
         weights = self.weights * inputs.sample_weights(weights, self.n)
         other._pose(replace(self.parameters, C=C), weights)
+        other._refuse_unbounded()
         return other
 
     def with_gram_kept(self) -> "Problem":
         """The same problem, holding its whole Gram matrix in memory."""
         other, kept = self._twin(), KeptGram(self.gram)
-        other._set(_convex=Convex(kept, kept))
+        other._set(_checked=Checked(kept, kept))
+        return other
+
+    def as_indefinite(self) -> "Problem | None":
+        """The problem without its shift or its assumption of convexity, if that is allowed."""
+        doubtful = self.delta or self.convexity == "assumed"
+        if not (self.allow_indefinite and doubtful) or self.terms.hard or self.terms.squared:
+            return None
+        other, given = self._twin(), self.given_gram
+        other._set(_checked=Checked(given, given), convexity="indefinite")
         return other
 
     def with_features(self, features: Floats) -> "Problem":
@@ -230,6 +255,11 @@ class Problem(Frozen):
         return self.terms.hard
 
     @property
+    def convex(self) -> bool:
+        """Whether the dual is taken to be so, which the bounds need."""
+        return self.convexity not in WITHOUT_BOUNDS
+
+    @property
     def linear(self) -> bool:
         return self.kernel.name == "linear"
 
@@ -241,16 +271,16 @@ class Problem(Frozen):
     @property
     def gram(self) -> Gram:
         """The Gram matrix to solve with. A linear kernel's is that of `centred.X`."""
-        return self._convex.gram if self._convex else self._formula
+        return self._checked.gram if self._checked else self._formula
 
     @property
     def given_gram(self) -> Gram:
         """The Gram matrix that predicts. It is `gram`, unless that had to be repaired."""
-        return self._convex.given if self._convex else self._formula
+        return self._checked.given if self._checked else self._formula
 
     @property
     def delta(self) -> float:
-        return self._convex.delta if self._convex else 0.0
+        return self._checked.delta if self._checked else 0.0
 
     @cached_property
     def _formula(self) -> Gram:

@@ -78,6 +78,8 @@ def prove(
             "A kernel function has no formula to prove from. "
             'Pass its Gram matrix with kernel="precomputed".'
         )
+    if not problem.convex:
+        return Proof(math.nan, math.nan, math.nan, False, tol, 0, problem.convexity)
     refuse_past(time_limit, seconds_to_prove(problem, alpha))
     terms = problem.terms
     # Any numbers give true bounds, so it is no matter that the fast verifier fills in the missing.

@@ -130,7 +130,7 @@ class Solution(Outcome):
 
     @property
     def objective(self) -> float:
-        return self._model.primal if self._model else math.nan
+        return self._model.objective if self._model else math.nan
 
     @cached_property
     def _expansion(self) -> Expansion:

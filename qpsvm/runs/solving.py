@@ -23,7 +23,7 @@ from qpsvm.runs.resources import processor_clock, threads_held
 from qpsvm.runs.solution import Outcome, Solution, Timings, outcome_of
 from qpsvm.runs.verdicts import judge
 from qpsvm.solvers.starts import carry_over
-from qpsvm.verifier.bounds import certify
+from qpsvm.verifier.bounds import certify, without_convexity
 from qpsvm.verifier.certificate import Certificate
 from qpsvm.verifier.qp_conditions import QPCertificate
 
@@ -84,7 +84,23 @@ def solve(
     )
     find_backend(backend, problem).load()  # only a loaded library's threads can be held
     with threads_held(threads):
-        return best_of(attempts(problem, backend, request, time_limit))
+        best = best_of(attempts(problem, backend, request, time_limit))
+        if isinstance(best, Solution) and best.status is Status.inaccurate and best.certificate:
+            return _for_kkt(best, request) or best
+        return best
+
+
+def _for_kkt(short: Solution, request: Request) -> Outcome | None:
+    """Go on for the KKT conditions alone, where the bounds are lost to the kernel's curvature."""
+    assert short.certificate is not None
+    problem = without_convexity(short.problem, short.certificate)
+    if problem is None or find_backend(short.backend).objection(problem, request.formulation):
+        return None
+    refuted = short.certificate.convexity == "refuted"
+    request = replace(request, start=None if refuted else _start_from(short, problem))
+    found = best_of(attempts(problem, short.backend, request))
+    timings = Timings(*np.add(short.timings, found.timings).tolist())
+    return replace(found, timings=timings) if found.status.verified or refuted else None
 
 
 def general(problem: Any) -> Problem | QP:
@@ -131,14 +147,22 @@ def attempts(
         timings = Timings(answer.build_seconds, working - answer.build_seconds, checking)
         answered, late = True, request.out_of_time
         yield replace(solution, timings=timings, cpu_seconds=spent)
-        refuted = isinstance(certificate, Certificate) and certificate.convexity == "refuted"
-        if solution.status.verified or late or (refuted and answer.claim in (Status.optimal, None)):
+        in_vain = answer.claim in (Status.optimal, None) and _out_of_reach(certificate)
+        if solution.status.verified or late or in_vain:
             return
         processor, processor_began, began = spent, processor_clock(), clock()
         if request.every_iterate:  # a trace's many checks must not use up the solver's time
             request.deadline += began - paused
     if not answered:
         yield blank
+
+
+def _out_of_reach(found: Certificate | QPCertificate | None) -> bool:
+    """Whether no tightening of these nearly optimal numbers could bring the bounds together."""
+    if not isinstance(found, Certificate):
+        return False
+    by_shift = found.delta * float(np.square(found.alpha).sum()) / 2 if found.delta else 0.0
+    return found.convexity == "refuted" or by_shift > found.gap / 2 > 2 * found.tol * found.scale
 
 
 def _untuned(solver: Solver, problem: Problem | QP, request: Request) -> Iterator[Answer]:
@@ -210,7 +234,7 @@ def _distance(solution: Outcome) -> tuple[float, ...]:
     certificate = solution.certificate
     if certificate is None:
         return (math.inf,)
-    if isinstance(certificate, QPCertificate):
+    if isinstance(certificate, QPCertificate) or not certificate.has_bounds:
         return (certificate.shortfall,)
     if certificate.convexity == "refuted":  # it voids the bounds of all the other attempts
         return -1, certificate.complementarity
@@ -234,7 +258,7 @@ def _certificate(problem: Problem, answer: Answer, request: Request) -> Certific
         claimed_ray=answer.claim is Status.infeasible,
         request=request,
     )
-    report_gap(certificate.relative_gap)
+    report_gap(certificate.relative_gap if certificate.has_bounds else certificate.shortfall)
     return certificate
 
 

@@ -9,6 +9,7 @@ from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 from qpsvm.problems.sums import kernel_errors
 from qpsvm.verifier.certificate import Certificate
+from qpsvm.verifier.indefinite import NO_BOUNDS
 
 RESUME = {
     Status.time_limit: "Out of time {}. Raise time_limit, or resume with warm_start.",
@@ -30,15 +31,16 @@ def judge(
             "The answer shows that the kernel is not positive semidefinite, against assume_psd, so "
             "nothing bounds the optimum. Choose another kernel, or see qpsvm.repair_kernel."
         )
-    if certificate.optimal:
+    if certificate.verified:
         shift = f" The bounds also hold for K + {problem.delta:.3g} I." if problem.delta else ""
         message = f"Verified to a relative gap of {certificate.relative_gap:.1e}.{shift}"
+        message = message if certificate.optimal else NO_BOUNDS[certificate.convexity]
         if reason := certificate.constant_because:
             if FAMILIES[problem.family].needs_direction:
                 raise ValueError(reason)
             message += f" The model is constant, or nearly so. {reason}"
-        return Status.optimal, message
-    reached = f"at a relative gap of {certificate.relative_gap:.1e}"
+        return Status.optimal if certificate.optimal else Status.kkt, message
+    reached = f"at {certificate.standing}"
     if claim in RESUME:
         return claim, RESUME[claim].format(reached)
     return Status.inaccurate, f"Stopped {reached}. {_likely_cause(problem, certificate, claim)}"
@@ -55,6 +57,8 @@ def _likely_cause(problem: Problem, certificate: Certificate, claim: Status | No
         return "The solver claimed infeasibility, but its evidence does not hold."
     if problem.hard_margin and math.isinf(certificate.primal):
         return "It found neither a separator nor proof that none exists. Use a finite C."
+    if not certificate.has_bounds:
+        return f"{NO_BOUNDS[certificate.convexity]} Scale the data, or lower C or gamma."
     if certificate.relative_gap <= certificate.tol:
         return f"The numbers break their constraints by {certificate.shortfall:.1e}."
     if problem.gram is not problem.given_gram and claim in (Status.optimal, None):

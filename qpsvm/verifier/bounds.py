@@ -19,6 +19,7 @@ from qpsvm.verifier.certificate import Certificate
 from qpsvm.verifier.directions import Direction, Square, explicit
 from qpsvm.verifier.fitting import fitted_multipliers
 from qpsvm.verifier.hulls import find_hull_point
+from qpsvm.verifier.indefinite import without_bounds
 from qpsvm.verifier.objectives import Offsets, lower_bound, upper_bound
 from qpsvm.verifier.offsets import best_offsets, with_boundary_inside
 from qpsvm.verifier.vectors import KernelPasses, Vectors, linear_vectors
@@ -31,7 +32,17 @@ def verify(
     problem: Problem, alpha: Any = None, b: float | None = None, w: Any = None, tol: float = 1e-6
 ) -> Certificate:
     """`qpsvm.verify` for an SVM."""
-    return certify(problem, *checked_numbers(problem, alpha, b, w, tol))
+    numbers = checked_numbers(problem, alpha, b, w, tol)
+    found = certify(problem, *numbers)
+    if not found.optimal and (other := without_convexity(problem, found)):
+        local = certify(other, *numbers)
+        return local if local.kkt or found.convexity == "refuted" else found
+    return found
+
+
+def without_convexity(problem: Problem, found: Certificate) -> Problem | None:
+    """The problem to fall back on, if the kernel's curvature may be why `found` is not optimal."""
+    return problem.as_indefinite() if problem.delta or found.convexity == "refuted" else None
 
 
 def checked_numbers(
@@ -98,7 +109,8 @@ def _blurred_by_rounding(found: Certificate, error: float) -> bool:
         return True
     hidden = (found.terms.budget or 0.0) * error  # by an epsilon wide enough to hold the errors
     wanted, blur = found.tol * found.scale, BLUR * (found.rounding + hidden)
-    return not found.optimal and blur > wanted / 10 and found.gap <= wanted + blur
+    gap = found.gap if found.has_bounds else found.complementarity * found.scale
+    return not found.verified and blur > wanted / 10 and gap <= wanted + blur
 
 
 def _rows_near_loss(found: Certificate, error: float) -> Indices:
@@ -122,7 +134,7 @@ def _bound(
         upper = max(upper, upper_bound(terms, vectors.convex, offsets))
     scale = vectors.zero_scale or max(abs(upper.value), abs(lower.value))
     refuted = problem.convexity == "assumed" and _refutes(problem, feasible, vectors.v_square)
-    return Certificate(
+    found = Certificate(
         primal=math.nan if refuted else upper.value,
         dual=math.nan if refuted else lower.value,
         scale=math.nan if refuted else scale,
@@ -141,6 +153,7 @@ def _bound(
         family=problem.family,
         zero_optimum=bool(vectors.zero_scale) and not refuted,
     )
+    return found if problem.convex else without_bounds(found, vectors)
 
 
 def _settle_boundary(
@@ -150,7 +163,7 @@ def _settle_boundary(
     if vectors.zero_scale:  # what is left of the model is noise, and would flag rows at random
         return vectors.without_model(), 0.0
     model, b = vectors.model, offsets.b
-    if upper_bound(terms, model, offsets).value - dual < -tol * dual:
+    if upper_bound(terms, model, offsets).value - dual < tol * abs(dual):
         b = with_boundary_inside(terms, model.scores, vectors.feasible, b, tol / 1000)
     return vectors, b
 

@@ -10,6 +10,7 @@ from numba.extending import register_jitable
 
 from qpsvm.common.arrays import Floats, Frozen, Indices, read_only
 from qpsvm.common.caching import cached_property
+from qpsvm.kernels.convexity import WITHOUT_BOUNDS
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.terms import Terms
 from qpsvm.verifier.offsets import best_intercepts
@@ -60,7 +61,8 @@ class Certificate(Frozen):
     The four KKT residuals are those of the numbers as given, and are free of the data's units.
     `alpha` is the feasible vector behind `dual`. `b`, `w`, `epsilon` and `scores` describe the
     model behind `primal`. `hull` is set when the numbers prove a hard margin infeasible. Where they
-    refute `assume_psd`, `convexity` is "refuted" and both bounds are NaN.
+    refute `assume_psd`, `convexity` is "refuted" and both bounds are NaN. So they are where it is
+    "indefinite" or "unchecked", and then `kkt` says whether the residuals are within `tol`.
     """
 
     primal: float
@@ -95,14 +97,52 @@ class Certificate(Frozen):
 
     @property
     def shortfall(self) -> float:
-        """The least `tol` at which these numbers would be optimal."""
+        """The least `tol` at which these numbers would be verified."""
+        if not self.has_bounds:
+            return max(self.complementarity, self.dual_feasibility)
         if self.zero_optimum and not self.terms.homogeneous:
             return self.relative_gap  # multipliers that should be 0 have no size to be relative to
         return max(self.relative_gap, self.primal_feasibility, self.dual_feasibility)
 
     @property
     def optimal(self) -> bool:
+        return self.has_bounds and self.verified
+
+    @property
+    def kkt(self) -> bool:
+        """Whether the KKT conditions hold within `tol`, in a problem that has no bounds."""
+        return not self.has_bounds and self.verified
+
+    @property
+    def verified(self) -> bool:
         return self.shortfall <= self.tol
+
+    @property
+    def has_bounds(self) -> bool:
+        return self.convexity not in WITHOUT_BOUNDS
+
+    @property
+    def verdict(self) -> str:
+        word = "optimal" if self.has_bounds else "kkt"
+        return word if self.verified else f"not {word}"
+
+    @property
+    def standing(self) -> str:
+        """How near the numbers are, in words."""
+        if self.has_bounds:
+            return f"a relative gap of {self.relative_gap:.1e}"
+        return f"a KKT residual of {self.shortfall:.1e}"
+
+    @property
+    def objective(self) -> float:
+        """The model's objective. Without bounds, |w|^2 is c'Kc, which may be negative."""
+        if self.has_bounds:
+            return self.primal
+        terms, c = self.terms, self.alpha * self.y
+        losses = terms.sides.prices @ terms.excesses(self.scores, self.epsilon).clip(0)
+        offsets = terms.total * self.b + (terms.budget or 0) * self.epsilon
+        penalty = self.b**2 / terms.looseness if self.b else 0.0
+        return float((c @ (self.scores - self.b) + penalty) / 2 + losses + offsets)
 
     @property
     def infeasible(self) -> bool:
@@ -126,12 +166,13 @@ class Certificate(Frozen):
         """What f is divided by to predict: the margin rho where that is a variable, else 1."""
         if self.zero_optimum and self.terms.total and self.w is None and self.w_norm == 0:
             return math.inf  # alpha sums to the zero function, but rounding would leave noise
-        return -self.epsilon if self.epsilon < 0 else 1.0
+        signed = self.terms.exact_budget and not self.has_bounds  # then rho may be negative
+        return -self.epsilon if self.epsilon < 0 or (signed and self.epsilon) else 1.0
 
     @property
     def margin_width(self) -> float:
         """2 / |w|, the distance between the margins. A hard margin reaches to the nearest row."""
-        if self.terms.two_sided or self.terms.total:
+        if self.terms.two_sided or self.terms.total or not self.has_bounds:
             return math.nan
         least = max(float(self.margins[self.terms.rows].min()), 0.0)
         reach = least if self.terms.hard else self.divisor
@@ -153,19 +194,20 @@ class Certificate(Frozen):
         else:
             flat = is_flat(f.min(), f.max(), self._unit)
         constant = self.zero_optimum or (flat and not family.needs_direction)
-        return family.why_constant(self) if constant and self.optimal else ""
+        return family.why_constant(self) if constant and self.verified else ""
 
     @property
     def _unit(self) -> float:
         """The size of what f has to fit."""
         if self.terms.two_sided:
             return self.terms.spread or 1.0
-        return abs(self.b) or 1.0 if self.terms.total else self.divisor
+        return abs(self.b) or 1.0 if self.terms.total else abs(self.divisor)
 
     @property
     def _resolution(self) -> float:
         # |w - w*|^2 <= 2 gap, so margins are known to about the root of the relative gap.
-        return min(0.01, math.sqrt(max(self.relative_gap, 1e-16)))
+        gap = self.relative_gap if self.has_bounds else self.complementarity
+        return min(0.01, math.sqrt(max(gap, 1e-16)))
 
     def _depths(self) -> Floats:
         """How far each row is past the bend of its loss, in units."""
@@ -191,7 +233,7 @@ class Certificate(Frozen):
         kinds: tuple[str, ...] = family.kinds
         kind = np.sign(depths * (np.abs(depths) > self._resolution)) + 1
         if family.task == "classification":
-            kinds, kind = (*kinds, "misclassified"), np.where(self.margins <= 0, 3, kind)
+            kinds, kind = (*kinds, "misclassified"), np.where(self.margins * self.divisor <= 0, 3, kind)
         elif family.task == "detection":  # an outlier is what the model calls one
             kind = np.where(depths > 0, 2, kind)
         gaps = self.terms.row_gaps(self.alpha * self.terms.signs, self.scores, self.epsilon)
@@ -214,11 +256,14 @@ class Certificate(Frozen):
         if self.hull is not None:
             return {"verdict": "infeasible", "evidence": str(self.hull)}
         shift = f", as K + {self.delta:.3g} I" if self.delta else ""
-        return {
-            "verdict": f"{'optimal' if self.optimal else 'not optimal'} at tol {self.tol:g}",
+        bounds = {
             "primal (upper bound)": f"{self.primal:.10g}",
             "dual (lower bound)": f"{self.dual:.10g}",
             "gap": f"{self.gap:.2e} (relative {self.relative_gap:.2e})",
+        }
+        return {
+            "verdict": f"{self.verdict} at tol {self.tol:g}",
+            **(bounds if self.has_bounds else {"objective (no bound)": f"{self.objective:.10g}"}),
             "stationarity": f"{self.stationarity:.2e}",
             "primal feasibility": f"{self.primal_feasibility:.2e}",
             "dual feasibility": f"{self.dual_feasibility:.2e}",

@@ -21,8 +21,9 @@ def zero_scale(
     terms = problem.terms
     if terms.homogeneous:  # the optimum lies between -(|v|^2 + looseness sum(c)^2) / 2 and 0
         total = float(np.abs(c).sum())
+        square = v_square.value if problem.convex else abs(v_square.value)
         vanishes = (
-            v_square.value <= max(v_square.error, _unresolved(problem, c))
+            square <= max(v_square.error, _unresolved(problem, c))
             if v is None
             else problem.centred.cancels(v.values, total)
         )
