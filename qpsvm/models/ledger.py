@@ -109,8 +109,10 @@ class Ledger(Sequence[PairCertificate]):
     @property
     def divisors(self) -> Floats:
         """For each part, what its f is divided by to predict: rho, or else 1."""
-        rho, signed = -self.numbers["epsilon"], self.numbers["exact_budget"] & ~self.has_bounds
-        return np.where((rho > 0) | (signed & (rho < 0)), rho, 1.0)
+        divisors = np.where(self.numbers["epsilon"] < 0, -self.numbers["epsilon"], 1.0)
+        for place in np.flatnonzero(~self.has_bounds).tolist():
+            divisors[place] = self.certificate(place).divisor
+        return divisors
 
     def certificate(self, place: int) -> PairCertificate:
         """A part's certificate, made afresh."""

@@ -230,7 +230,7 @@ class Problem(Frozen):
         """The same losses, with a linear kernel on these columns in place of the kernel."""
         other = Problem.__new__(Problem)
         other._set(**self.__getstate__())
-        other._set(X=features, columns=None, kernel=Kernel("linear"), _convex=None)
+        other._set(X=features, columns=None, kernel=Kernel("linear"), _checked=None)
         return other
 
     def _twin(self) -> "Problem":

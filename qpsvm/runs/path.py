@@ -29,9 +29,10 @@ def solve_path(problem: Problem, Cs: Iterable[float], **options: Any) -> "pd.Dat
             "Pose a Problem for each nu, and pass solve the last solution as warm_start."
         )
     Cs = checked_Cs(Cs)
-    rows, solution = {}, options.pop("warm_start", None)
+    rows, start = {}, options.pop("warm_start", None)
     for C in sorted(set(Cs)):
-        solution = solve(problem.with_C(C), warm_start=solution, **options)
+        solution = solve(problem.with_C(C), warm_start=start, **options)
+        start = solution if problem.convex else start  # another start could give another model
         rows[C] = {
             "C": C,
             "status": solution.status,

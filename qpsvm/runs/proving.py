@@ -47,6 +47,8 @@ class Proof:
         return self.gap and (self.gap / self.scale if self.scale < math.inf else math.inf)
 
     def __str__(self) -> str:
+        if math.isnan(self.dual):
+            return f"no bound can be proved, since the kernel's convexity is {self.convexity!r}"
         verdict = f"{'optimal' if self.optimal else 'not optimal'} at tol {self.tol:g}"
         return f"{verdict}, with {self.dual!r} <= optimum <= {self.primal!r}"
 

@@ -140,6 +140,9 @@ class Dual:
     def relative(self, gap: float, value: float) -> float:
         """The gap over the optimum's size, for which the objective's value stands in."""
         size = -value if self.terms.homogeneous else value
+        if not self.problem.convex:  # as the verifier has it
+            most = float(np.abs(self.per_row()).sum()) * self.terms.spread / self.scale
+            size = abs(size) if self.terms.homogeneous else min(size, most)
         return gap / size if size > 0 else math.inf
 
     def per_row(self) -> Floats:

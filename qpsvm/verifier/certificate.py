@@ -166,8 +166,9 @@ class Certificate(Frozen):
         """What f is divided by to predict: the margin rho where that is a variable, else 1."""
         if self.zero_optimum and self.terms.total and self.w is None and self.w_norm == 0:
             return math.inf  # alpha sums to the zero function, but rounding would leave noise
-        signed = self.terms.exact_budget and not self.has_bounds  # then rho may be negative
-        return -self.epsilon if self.epsilon < 0 or (signed and self.epsilon) else 1.0
+        if self.terms.exact_budget and not self.has_bounds:  # f may point the wrong way
+            return math.copysign(self.epsilon or 1.0, self.upper @ np.sign(self.margins))
+        return -self.epsilon if self.epsilon < 0 else 1.0
 
     @property
     def margin_width(self) -> float:

@@ -56,7 +56,7 @@ def test_a_mistake_gets_one_line_and_changes_nothing(qpsvm, folder, line):
         ("verify model bare.csv", "no labels"),
         ("compare bare.csv --label x2", "only one class"),
         ("tune three.csv", "'no' has 1"),
-        ("train iris.csv model --kernel sigmoid --coef0 -1", "not positive semidefinite"),
+        ("train iris.csv model --kernel sigmoid --coef0 -1 --squared", "needs a positive semidef"),
         ("train iris.csv model --backend osqp --memory-limit 0.01", "raise --memory-limit"),
     ],
 )

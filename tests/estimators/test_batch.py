@@ -97,7 +97,7 @@ def test_a_batch_agrees_with_solve(sizes, options, container, solves):
     together = training.train(X, y, settings)
     assert not solves
     alone = training.train(X, y, replace(settings, backend="smo", tol=1e-8))
-    assert together.certificates.optimal.all()
+    assert together.certificates.verified.all()
     ours, theirs = (model.certificates.numbers["primal"] for model in (together, alone))
     assert_allclose(ours, theirs, rtol=1e-6)
     assert_allclose(together.pair_values(X), alone.pair_values(X), atol=2e-3)

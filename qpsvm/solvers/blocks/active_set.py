@@ -9,6 +9,7 @@ import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.numerics.compiled import compiled, internal, reordered
+from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.blocks.step import Box
 
 WORK = 5e8  # operations in one call, so that Ctrl-C and the deadline are seen soon
@@ -24,6 +25,19 @@ def pivot(
     group = np.zeros(len(box[0]), np.intp) if signs is None else (signs < 0).astype(np.intp)
     steps = pivot_in_groups(K, residual, *box, group, goal)
     return abs(steps), steps >= 0
+
+
+def pivot_uphill(
+    K: Floats, residual: Floats, box: Box, signs: Floats | None, goal: float
+) -> tuple[int, bool]:
+    """`pivot` for a K that may be indefinite. It is undone if it loses ground, and SMO goes on."""
+    c, before = box[0].copy(), residual.copy()
+    pivots = pivot(K, residual, box, signs, goal)[0]
+    with np.errstate(all="ignore"):
+        gain = (box[0] - c) @ (residual - residual.mean() + before - before.mean())
+    if not gain >= -goal * np.abs(c).sum():
+        box[0][:], residual[:] = c, before
+    return pivots + descend(K, residual, box, signs, 10 * goal, 100 * len(c)), True
 
 
 @internal

@@ -14,7 +14,6 @@ from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.answers import Answer, OutOfTime
 from qpsvm.problems.status import Status
 from qpsvm.problems.sums import can_extend, kernel_errors, kernel_sums
-from qpsvm.solvers.blocks.active_set import pivot
 from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.dual import SMALL
 from qpsvm.solvers.linear.state import rounding_of_margins
@@ -63,9 +62,7 @@ def _finish(dual: Paired, K: Floats, residual: Floats) -> Iterator[Answer]:
         for _ in range(10):
             free = np.count_nonzero((dual.c > dual.lower) & (dual.c < dual.upper))
             dual.request.reserve(costs.pivoting(int(free)))
-            steps, finished = pivot(K, residual, box, signs, rounding / 4)
-            dual.steps += steps
-            if finished:
+            if finished := dual.pivot(K, residual, box, signs, rounding / 4):
                 break
         yield _answer(dual, residual, "converged" if finished else "stalled")
 

@@ -18,6 +18,7 @@ from qpsvm.common.caching import cached_property
 from qpsvm.kernels.gram import Gram
 from qpsvm.problems.answers import Request
 from qpsvm.problems.problem import Problem
+from qpsvm.solvers.blocks.active_set import pivot, pivot_uphill
 from qpsvm.solvers.blocks.step import Box
 from qpsvm.solvers.dual import Dual
 
@@ -57,6 +58,15 @@ class Paired(Dual):
     @cached_property
     def gram(self) -> "VariableGram":
         return VariableGram(self, self.problem.gram)
+
+    def pivot(
+        self, K: Floats, residual: Floats, box: Box, signs: Floats | None, goal: float
+    ) -> bool:
+        """Run the active-set method on a block, and say whether it has finished."""
+        method = pivot if self.problem.convex else pivot_uphill
+        steps, finished = method(K, residual, box, signs, goal)
+        self.steps += steps
+        return finished
 
     def spread(self, c: Floats) -> Floats:
         return super().spread(c if self.terms.free_intercept else self.factors * c)

@@ -4,7 +4,6 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.numerics import costs
-from qpsvm.solvers.blocks.active_set import pivot
 from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.dual import CLEARANCE
 from qpsvm.solvers.optimality import survey
@@ -98,5 +97,5 @@ class _Block:
         if self.active.is_single:  # this ridge outweighs the rounding, and only shortens the step
             K[np.diag_indices(self.size)] *= 1 + 2 * np.sqrt(self.size) * np.finfo(np.float32).eps
         residual = self.residual.astype(np.float64)
-        self.active.dual.steps += pivot(K, residual, self.box, self.signs, goal)[0]
+        self.active.dual.pivot(K, residual, self.box, self.signs, goal)
         self.active.work += cost

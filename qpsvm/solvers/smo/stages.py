@@ -115,7 +115,7 @@ def _climb(dual: Paired) -> Generator[Answer, None, Paired]:
     to go. Each rung's answer is also a sound model, should doubles be too short for the optimum.
     """
     problem, request, steps = dual.problem, dual.request, dual.steps
-    if problem.terms.homogeneous:  # it has no C
+    if problem.terms.homogeneous or not problem.convex:  # no C, or no one optimum to climb to
         return dual
     stiffness = problem.weights.max() * problem.gram.magnitudes[problem.rows].max() ** 2
     stiffness /= 1 if problem.terms.squared else dual.scale

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from qpsvm.solvers.optimality import levels, survey
 from qpsvm.solvers.smo.active_rows import ActiveRows
 
@@ -41,6 +43,7 @@ def standing_of(active: ActiveRows) -> Standing:
         b = 0.0
     if dual.terms.homogeneous:  # the margin is a variable, and the mean score is at most that
         mean_score = -2 * active.value / (dual.budget or dual.total)
-        margin = max(-active.epsilon if dual.split else -b, mean_score, 1e-300)
+        sizes = np.array([-active.epsilon if dual.split else -b, mean_score, 1e-300])
+        margin = float((sizes if dual.problem.convex else np.abs(sizes)).max())
     gap = dual.gap(active.residual, active.variables, active.box, b, active.clearance)
     return Standing(top, bottom, b, margin, dual.relative(gap, active.value))
