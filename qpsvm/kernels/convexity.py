@@ -207,7 +207,8 @@ def _needed_shift(
             "is not convex, so no answer could be certified. Choose another kernel, or clip or "
             'shift the spectrum with qpsvm.repair_kernel(K, "clip") and pass that as a '
             "precomputed kernel. Or, for a fit without bounds, pass allow_indefinite=True."
-            + printed * is_semidefinite(K, PRINTED, balanced)
+            + printed
+            * is_semidefinite(K, PRINTED, balanced)
         )
     delta = max(-least, ROUNDING * float(_row_sizes(K).min()), TINY)
     while not is_semidefinite(_shifted(K, delta), ROUNDING, balanced):

@@ -137,7 +137,9 @@ class Problem(Frozen):
         kernel = make_kernel(
             kernel, gamma, degree, coef0, X, None if sample_weight is None else counts
         )
-        self._set(kernel=kernel, convexity="known", _checked=None, allow_indefinite=allow_indefinite)
+        self._set(
+            kernel=kernel, convexity="known", _checked=None, allow_indefinite=allow_indefinite
+        )
         if self.linear and X.shape[1] > LINEAR_WIDTH:
             raise ValueError(
                 f"A linear model has a weight for each column, and is limited to {LINEAR_WIDTH:,}; "

@@ -234,7 +234,10 @@ class Certificate(Frozen):
         kinds: tuple[str, ...] = family.kinds
         kind = np.sign(depths * (np.abs(depths) > self._resolution)) + 1
         if family.task == "classification":
-            kinds, kind = (*kinds, "misclassified"), np.where(self.margins * self.divisor <= 0, 3, kind)
+            kinds, kind = (
+                (*kinds, "misclassified"),
+                np.where(self.margins * self.divisor <= 0, 3, kind),
+            )
         elif family.task == "detection":  # an outlier is what the model calls one
             kind = np.where(depths > 0, 2, kind)
         gaps = self.terms.row_gaps(self.alpha * self.terms.signs, self.scores, self.epsilon)

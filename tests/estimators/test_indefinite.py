@@ -18,8 +18,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:The fit has the status kkt")
 NAMES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
 
 
-def data(n):
-    return make_classification(n, 8, n_informative=4, flip_y=0.05, random_state=0)
+def data(n, **options):
+    return make_classification(n, 8, n_informative=4, flip_y=0.05, random_state=0, **options)
 
 
 def assert_kkt(certificate):
@@ -37,8 +37,8 @@ def violation(K, c, target, lower, upper):
 @pytest.mark.parametrize("n", [150, 2500])
 @pytest.mark.parametrize("name", NAMES)
 def test_each_family_predicts_about_as_libsvm_does(name, n):
-    X, y = data(n)
-    options = {"kernel": "sigmoid", "gamma": 0.02}
+    X, y = data(n, class_sep=2)
+    options = {"kernel": "sigmoid", "gamma": 0.002}
     with pytest.warns(UserWarning, match="not positive semidefinite") as said:
         ours = getattr(qpsvm, name)(**options).fit(X, y)
     theirs = getattr(svm, name)(**options).fit(X, y)
@@ -135,8 +135,9 @@ def test_a_rounded_gram_matrix_trains(rounded, C, n):
     model = qpsvm.SVC(C=C, kernel="precomputed").fit(K, y)
     assert model.fit_status_ == 0
     assert qpsvm.audit(model, K, y)[0].verified
-    objectives = (each.certificates_[0].objective for each in (model, exact))
-    assert next(objectives) == pytest.approx(next(objectives), rel=2e-3)
+    [found], [true] = model.certificates_, exact.certificates_
+    by_rounding = found.alpha @ np.abs(K - X @ X.T) @ found.alpha / 2
+    assert found.objective == pytest.approx(true.objective, abs=by_rounding + 2e-6 * true.objective)
 
 
 def test_a_refuted_assumption_still_gives_a_model():

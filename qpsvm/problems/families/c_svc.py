@@ -36,7 +36,7 @@ def columns(found: "Certificate") -> dict[str, Any]:
 
 
 def headlines(found: "Certificate") -> dict[str, str]:
-    return {"margin width": f"{found.margin_width:.6g}"}
+    return {"margin width": f"{found.margin_width:.6g}"} if found.has_bounds else {}
 
 
 def why_constant(_: "Certificate") -> str:
