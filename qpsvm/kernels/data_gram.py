@@ -176,7 +176,7 @@ class PanelGram(DataGram):
 class ProductGram(DataGram):
     """For wide dense data, where a matrix product is fastest."""
 
-    expands_dense = True
+    expands_dense = uses_blas = True
 
     def __init__(self, kernel: Kernel, X: Matrix, points: Points) -> None:
         super().__init__(kernel, X, points)

@@ -23,6 +23,7 @@ class Gram(ABC):
     real: Any = np.float64
     doubt = 0.0  # how far a value may be from its mirror image
     scattered = False  # whether a block costs far more a value than whole rows do
+    uses_blas = False
     adds_tiles = True  # whether `sums` rounds once for each tile of rows
 
     @abstractmethod
@@ -79,6 +80,7 @@ class Gram(ABC):
             parallel_map(
                 lambda span: self.write(rows, columns[span], out, slots, offset + span.start),
                 self._spans(rows, columns),
+                self.uses_blas,
             )
 
     def sums(self, weights: Floats, rows: Indices, columns: Indices) -> Floats:
@@ -88,11 +90,14 @@ class Gram(ABC):
             parallel_map(
                 lambda span: self._add_up(weights, rows, columns[span], out[..., span]),
                 self._spans(rows, columns),
+                self.uses_blas or weights.ndim > 1,
             )
         return out
 
     def _spans(self, rows: Indices, columns: Indices) -> list[slice]:
-        return spans(len(columns), len(rows) * len(columns) * self.nanoseconds, 64)
+        return spans(
+            len(columns), (len(rows) + costs.PACKING) * len(columns) * self.nanoseconds, 64
+        )
 
     def _add_up(self, weights: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
         for across in tiles(len(columns), 2 * TILE):
@@ -120,7 +125,9 @@ def map_pages(fresh: Floats) -> None:
     if fresh.nbytes > 4 << 20:
         marks = fresh.reshape(-1)[:: 4096 // fresh.itemsize]
         parallel_map(
-            lambda span: marks[span].fill(0), spans(len(marks), costs.mapping(fresh.nbytes))
+            lambda span: marks[span].fill(0),
+            spans(len(marks), costs.mapping(fresh.nbytes)),
+            uses_blas=False,
         )
 
 
@@ -165,6 +172,9 @@ class StoredGram(Gram):
     ) -> None:
         gather(self.K, rows, columns, out, slots, offset)
 
+    def _spans(self, rows: Indices, columns: Indices) -> list[slice]:
+        return spans(len(columns), costs.scattering(len(rows) * len(columns)), 16)
+
     @property
     def magnitudes(self) -> Floats:
         return self.sizes
@@ -185,6 +195,7 @@ class StoredGram(Gram):
         parallel_map(
             lambda span: add_rows(self.K, rows, weights, span.start, out[span]),
             spans(self.size, costs.streaming(len(rows) * self.size), 1024),
+            uses_blas=False,
         )
         return out[columns]
 

@@ -14,15 +14,16 @@ TILE = 128
 
 def factorise(A: Floats) -> bool:
     """Replace the lower triangle of A, in C order, by its factor. Say whether there is one."""
+    factor, invert = lapack.get_lapack_funcs(("potrf", "trtri"), (A,))
     if len(A) < SHARED_FROM or thread_count() == 1:
-        return bool(lapack.dpotrf(A.T, overwrite_a=True, clean=False)[1] == 0)
+        return bool(factor(A.T, overwrite_a=True, clean=False)[1] == 0)
     tiles = [slice(start, start + TILE) for start in range(0, len(A), TILE)]
     for done, panel in enumerate(tiles, 1):
-        corner, failed = lapack.dpotrf(A[panel, panel].T)
+        corner, failed = factor(A[panel, panel].T)
         if failed:
             return False
         A[panel, panel] = corner.T
-        parallel_map(partial(_eliminate, A, panel, lapack.dtrtri(corner)[0]), tiles[done:])
+        parallel_map(partial(_eliminate, A, panel, invert(corner)[0]), tiles[done:])
     return True
 
 

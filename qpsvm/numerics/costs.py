@@ -8,21 +8,22 @@ from typing import Any
 # One kernel value: to read it from a cache, to put it there, to gather it from a stored matrix, and
 # to get it from a user's function.
 READING, STORING, GATHERING, CALLING = 0.2, 1.0, 0.45, 20.0
+PACKING = 20  # laying out a column for its kernel values costs as much as this many of them
 COSTLY = 3.0  # past this, scattered reads of a cache beat making a value again
 WORTH_MIRRORING = 1.0  # past this, using a value in both of its places beats making it twice
 WORTH_SCREENING = 1e7  # of a pass in doubles, past which a pass in float32 should go first
-WORTH_KEEPING = 3 * COSTLY  # past this, one Gram matrix for solver and verifier repays its memory
+WORTH_KEEPING = 2.0  # past this, one Gram matrix for solver and verifier repays its memory
 LONGEST_KEEPING = 5e9  # for making that matrix, which a time limit cannot stop halfway
 EXTENDING = 5.0  # how many times as much a value costs in pairs of doubles
 BETWEEN_LOOKS = 5e7  # on each thread, for a sum that has a deadline to look at
 OVERRUN = 2e8  # how far past a deadline a step that cannot be stopped may be expected to end
 
 # Threads: the least job to share, the least piece, and the pieces' usual and greatest lengths.
-SHARED_JOB, LEAST_PIECE, USUAL_PIECE, LONGEST_PIECE = 3e5, 7e4, 2e6, 5e7
+SHARED_JOB, LEAST_PIECE, USUAL_PIECE, LONGEST_PIECE = 1e5, 4e4, 2e6, 5e7
 
 RATIONAL_CELL = 1.5e3  # turning a double into an exact number
 
-NEWTON_OVERHEAD = 3e6  # of one Newton phase in SMO, however small
+NEWTON_OVERHEAD = 1.5e6  # of one Newton phase in SMO, however small
 
 
 def panel_value(entries: float, width: int, itemsize: int) -> float:
@@ -80,7 +81,7 @@ def low_rank_solve(rows: int, rank: float) -> float:
 
 def newton_phase(size: float, itemsize: int) -> float:
     """Fetching and factorising a block, and pivoting on it."""
-    return NEWTON_OVERHEAD + itemsize * (3 * size**2 + size**3 / 700)
+    return NEWTON_OVERHEAD + itemsize * (1.5 * size**2 + size**3 / 1400)
 
 
 def few_rows(rows: int, entries: float, coefficients: int, blocks: int) -> bool:

@@ -8,15 +8,19 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from qpsvm.numerics.costs import LEAST_PIECE, LONGEST_PIECE, SHARED_JOB, USUAL_PIECE
+from qpsvm.numerics.lingering import linger
+
+LINGERING, GRACE = 1500, 20  # microseconds
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -111,11 +115,6 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-def blas_for(operations: float) -> AbstractContextManager[None]:
-    """A context for linear algebra, on one thread unless it is large and every core is ours."""
-    return nullcontext() if operations > 5e9 and thread_count() >= _cores() else serial_blas
-
-
 @cache
 def _blas() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is found)
@@ -128,53 +127,104 @@ def _no_library() -> ThreadpoolController:
     return _blas().select(filepath=[])
 
 
-@cache
-def _pool() -> futures.Executor:
-    return futures.ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="qpsvm")
+class _Job:
+    """One call of `parallel_map`, whose items any thread may take."""
 
+    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
+        self.function, self.items = function, items
+        self.results: list[Any] = [None] * len(items)
+        self.waiting = list(reversed(range(len(items))))
+        self.finished = np.zeros(1, np.int64)  # only a hint of when to stop lingering
+        self.helpers: list[threading.Lock] = []  # each is held while its helper works
+        self.errors: list[BaseException] = []
+
+    def work(self) -> None:
+        token = _limit.set(1)
+        try:
+            while taken := _take(self.waiting):
+                self.results[taken[0]] = self.function(self.items[taken[0]])
+                self.finished[0] += 1
+        finally:
+            self.waiting.clear()  # after an error or Ctrl-C, the others stop at their next item
+            _limit.reset(token)
+
+    def help(self) -> None:
+        with (busy := threading.Lock()):
+            self.helpers.append(busy)
+            try:
+                self.work()
+            except BaseException as error:
+                self.errors.append(error)
+
+    def wait(self) -> None:
+        if self.finished[0] < len(self.items):
+            linger(self.finished, len(self.items), LINGERING, GRACE // 2)
+        for busy in self.helpers:
+            busy.acquire()
+        if self.errors:
+            raise self.errors[0]
+
+
+class _Crew:
+    """Helpers that linger after a job, since a solver's next one usually follows at once."""
+
+    def __init__(self) -> None:
+        self.pool = futures.ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="qpsvm")
+        self.calls: list[_Job] = []  # a job once for each helper that it wants
+        self.posted = np.zeros(1, np.int64)
+        self.lingering: list[None] = []
+
+    def call(self, job: _Job, count: int) -> None:
+        self.calls += [job] * count
+        self.posted[0] += 1
+        try:
+            for _ in range(len(self.calls) - len(self.lingering)):
+                self.pool.submit(self._serve)
+        except RuntimeError as error:  # pools close when the main script ends, but threads go on
+            if "shutdown" not in str(error):
+                raise
+
+    def dismiss(self, job: _Job) -> None:
+        with suppress(ValueError):
+            while self.calls:
+                self.calls.remove(job)
+
+    def _serve(self) -> None:
+        while taken := _take(self.calls):
+            taken.pop().help()
+            wanted = self.posted[0] + 1
+            self.lingering.append(None)
+            if not self.calls:
+                linger(self.posted, wanted, LINGERING, GRACE)
+            self.lingering.pop()
+
+
+_crew = cache(_Crew)
 
 if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_crew.cache_clear)
     os.register_at_fork(after_in_child=serial_blas.reset_in_child)
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], uses_blas: bool = True
+) -> list[Result]:
     """Map over threads, the caller's among them. Calls nested inside run on one thread."""
     threads = min(thread_count(), len(items)) if len(items) > 1 else 1
     if threads == 1:
         return [function(item) for item in items]
-    results: list[Any] = [None] * len(items)
-    waiting = list(reversed(range(len(items))))
-
-    def work() -> None:
+    job = _Job(function, items)
+    with serial_blas if uses_blas else nullcontext():  # it lasts until the last helper is done
         try:
-            with limit_threads(1):
-                while taken := _take(waiting):
-                    results[taken[0]] = function(items[taken[0]])
+            _crew().call(job, threads - 1)
+            job.work()
         finally:
-            waiting.clear()  # after an error or Ctrl-C, the others stop at their next item
-
-    with serial_blas:  # here, so that it lasts until the last helper is done
-        helpers = _start_helpers(work, threads - 1)
-        work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-    return results
+            _crew().dismiss(job)
+        job.wait()
+    return job.results
 
 
-def _start_helpers(work: Callable[[], None], count: int) -> list[futures.Future[None]]:
-    helpers = []
-    try:
-        for _ in range(count):
-            helpers.append(_pool().submit(work))
-    except RuntimeError as error:  # pools close when the main script ends, but its threads go on
-        if "shutdown" not in str(error):
-            raise
-    return helpers
-
-
-def _take(waiting: list[int]) -> list[int]:
+def _take(waiting: list[Item]) -> list[Item]:
     try:
         return [waiting.pop()]
     except IndexError:

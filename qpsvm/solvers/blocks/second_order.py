@@ -71,7 +71,7 @@ def descend_together(
 ) -> int:
     """`descend` on one group."""
     size, real = len(c), K.dtype.type
-    mask, zero, barred = 1, real(0), real(np.inf)
+    mask, zero, two, barred = 1, real(0), real(2), real(np.inf)
     while mask < size:
         mask = 2 * mask + 1
     diagonal, no_rise, no_fall = np.empty(size, real), np.empty(size, real), np.empty(size, real)
@@ -85,9 +85,7 @@ def descend_together(
         if residual[k] - no_rise[k] > residual[i] - no_rise[i]:
             i = k
     noise = real(2.0**-21 if K.itemsize == 4 else 2.0**-50)
-    flat = real(
-        noise * noise * (largest if largest else 1)
-    )  # keeps steps between equal rows finite
+    flat = real(noise * noise * (largest or 1))  # keeps steps between equal rows finite
     for steps in range(limit):
         # i has the largest residual among those that may rise. Its partner j gains the most.
         top, own = residual[i] - no_rise[i], diagonal[i]
@@ -95,14 +93,18 @@ def descend_together(
         best = steepest = ranked(zero, 0, 0)
         for k in range(size):
             slope = top - residual[k] - no_fall[k]
-            curvature = own + diagonal[k] - K[i, k] - K[i, k]
+            curvature = own + diagonal[k] - two * K[i, k]
             curvature = curvature if curvature > least_curvature else least_curvature
             best = max(best, ranked(slope * abs(slope) / curvature, order[k], mask))
-            steepest = max(steepest, ranked(slope, order[k], mask))
-        j, bottom = best & mask, residual[steepest & mask]
-        if steepest <= mask or top - bottom < goal or best <= mask:
+        j, bottom = best & mask, residual[best & mask]
+        if best <= mask:
             return steps
-        curvature = max(own + diagonal[j] - K[i, j] - K[i, j], least_curvature)
+        if top - bottom < goal:  # only then can the violation be below it
+            for k in range(size):
+                steepest = max(steepest, ranked(top - residual[k] - no_fall[k], order[k], mask))
+            if steepest <= mask or top - residual[steepest & mask] < goal:
+                return steps
+        curvature = max(own + diagonal[j] - two * K[i, j], least_curvature)
         amount = real(
             take_step(c, lower, upper, i, j, np.float64(top - residual[j]), np.float64(curvature))
         )

@@ -8,9 +8,10 @@ pivoting).
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.linalg import LinAlgError, cho_solve, solve_triangular
 
 from qpsvm.common.arrays import Floats, Indices
+from qpsvm.numerics.cholesky import factorise
 
 RIDGE = 40  # in roundoffs of K's diagonal: enough that rounding cannot make K indefinite
 RELEASING_ROUNDS = 12  # after these, variables are only pinned, which cannot cycle
@@ -42,7 +43,7 @@ class BlockPivots:
         self.groups = np.hstack([self.groups, groups])
         images = _solve(corner, images.T).T
         if old:
-            grown = np.zeros((old + count, old + count), rows.dtype, order="F")
+            grown = np.zeros((old + count, old + count), rows.dtype)
             grown[:old, :old], grown[old:, :old], grown[old:, old:] = self.L, left, corner
         self.L = grown if old else corner
         self.images = np.hstack([self.images, images])
@@ -64,7 +65,7 @@ class BlockPivots:
             excess = (self.images @ pull)[used] - np.append([0] * sums, bounds - c[pinned])
             forces = np.zeros(len(self.images), self.L.dtype)
             factor = _factor(self.products[np.ix_(used, used)])
-            forces[used] = cho_solve((factor, True), excess, check_finite=False)
+            forces[used] = cho_solve((factor.T, False), excess, check_finite=False)
             half = pull - forces @ self.images
             moved = c + _solve(self.L, half, "T")
             moved[pinned] = bounds
@@ -106,7 +107,10 @@ class BlockPivots:
 
 
 def _factor(symmetric: Floats) -> Floats:
-    return cholesky(symmetric.T, lower=True, overwrite_a=True, check_finite=False)
+    """Only the lower triangle of the result is the factor."""
+    if not factorise(symmetric := np.ascontiguousarray(symmetric)):
+        raise LinAlgError
+    return symmetric
 
 
 def _solve(L: Floats, right: Floats, trans: str = "N") -> Floats:

@@ -71,6 +71,7 @@ class KernelRows:
             parallel_map(
                 lambda span: add_rows(cache, slots, weights, span.start, out[span]),
                 spans(len(out), READING * len(slots) * len(out), 64),
+                uses_blas=False,
             )
         return out
 
@@ -114,4 +115,5 @@ def _copy(cache: Floats, slots: Indices, columns: Indices, out: Floats, places: 
         parallel_map(
             lambda span: gather(read_only(cache), slots[span], columns, out, places[span], 0),
             spans(len(slots), scattering(len(slots) * len(columns))),
+            uses_blas=False,
         )

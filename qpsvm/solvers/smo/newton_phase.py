@@ -7,7 +7,7 @@ from scipy.linalg import LinAlgError
 
 from qpsvm.common.arrays import Indices
 from qpsvm.numerics import costs
-from qpsvm.numerics.threads import blas_for
+from qpsvm.numerics.threads import serial_blas
 from qpsvm.solvers.smo.active_rows import ActiveRows
 from qpsvm.solvers.smo.block_pivots import BlockPivots
 from qpsvm.solvers.smo.standing import Standing
@@ -23,7 +23,7 @@ class NewtonPhase:
         self.active = active
         self.itemsize = np.dtype(active.gram.real).itemsize
         self.largest = math.sqrt(min(FACTOR_BYTES, cache_bytes / 4) / self.itemsize)
-        self.markup = 0.7  # on the expected cost. It grows with each failure.
+        self.cost = self.wasted = self.next_try = 0.0  # SMO gets as much work as failures took
         self._watch_smo_from(math.inf)
 
     def _watch_smo_from(self, gap: float) -> None:
@@ -42,7 +42,8 @@ class NewtonPhase:
         self.idle_steps = 0 if now.gap < 0.7 * self.first_gap else self.idle_steps + 1
         self.first_gap = min(now.gap, self.first_gap)
         if not taken or self.idle_steps > IDLE_STEPS:
-            self.markup *= 3
+            self.wasted += self.cost
+            self.next_try = self.active.work + self.wasted
             self._watch_smo_from(now.gap)
         return taken
 
@@ -50,14 +51,13 @@ class NewtonPhase:
         if not now.settling or now.gap < self.first_gap / 2:
             self._watch_smo_from(now.gap)
         halving = self.active.work - self.first_work  # the next takes at least that
-        affordable = halving * math.log2(max(now.gap / goal, 1)) / self.markup
-        if not affordable > costs.NEWTON_OVERHEAD:
+        affordable = halving * math.log2(max(now.gap / goal, 1))
+        if not affordable > costs.NEWTON_OVERHEAD or self.active.work < self.next_try:
             return False
         size = 1.15 * self.active.count_free()
         size += 3 * np.count_nonzero(self.active.distances(now.b) < 0)  # each may have to be pinned
-        return bool(
-            1 < size < self.largest and affordable > costs.newton_phase(size, self.itemsize)
-        )
+        self.cost = costs.newton_phase(size, self.itemsize)
+        return bool(1 < size < self.largest and affordable > self.cost)
 
     def _try_step(self, now: Standing) -> bool:
         active, free = self.active, self.active.count_free()
@@ -74,7 +74,7 @@ class NewtonPhase:
         new = new[np.argsort(-np.minimum(c - lower, upper - c)[new])]  # those near a bound last
         self.members = members = np.concatenate([self.members, new])
         rows = active.kernel.block(new, members)
-        with blas_for(len(members) ** 3 / 3):
+        with serial_blas:
             if wanted:
                 self.pivots.append(rows, active.dual.group_signs(active.variables[new]))
             better = self.pivots.improve(

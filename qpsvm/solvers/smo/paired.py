@@ -103,7 +103,7 @@ class VariableGram(Gram):
         self.constant = dual.terms.looseness if dual.flipped else 0.0
         self.has_ridge = dual.terms.squared or dual.anchored
         self.size, self.real, self.scattered = len(dual), source.real, source.scattered
-        self.nanoseconds = source.nanoseconds
+        self.nanoseconds, self.uses_blas = source.nanoseconds, source.uses_blas
         self.sizes = source.magnitudes[dual.rows]
         if self.has_ridge or self.flipped:
             self.sizes = np.sqrt((self.sizes**2 + self.constant) * self.factors**2 + self.ridge)

@@ -12,6 +12,9 @@ from qpsvm.solvers.smo.standing import Standing
 from qpsvm.solvers.smo.working_set import choose
 
 WORKING_SET = 704
+LOCAL = (
+    0.6  # the share of one that goes to a neighbourhood, since neighbours hinder each other most
+)
 FULL_ROWS = 14_000  # variables up to which costly rows are made in full
 STORED_ROWS = 8000  # and up to which a stored matrix is read in full
 BURST, PATIENCE = 3, 100  # steps a variable: between looks at the cost, and that show stiffness
@@ -23,7 +26,6 @@ class SmoPhase:
         costly, stored = active.gram.nanoseconds > costs.COSTLY, active.gram.scattered
         # A round cuts the violation to this share. Where rounds cost more, they should be fewer.
         self.reduction = 0.03 if costly or stored else 0.1
-        self.size = WORKING_SET // 2 if stored else WORKING_SET
         # Rows made once against every variable are never made again, if the cache can hold them.
         fits = size**2 < 2 * len(active.kernel.memory)
         self.full_rows = fits and size <= (FULL_ROWS if costly else STORED_ROWS if stored else 0)
@@ -34,7 +36,7 @@ class SmoPhase:
         active = self.active
         if not self.full_rows and (kept := active.shrink(now.b, now.reach)) is not None:
             self.working = (np.cumsum(kept) - 1)[self.working[kept[self.working]]]
-        if len(active) > min(self.size, len(active.kernel.cache)):
+        if len(active) > min(WORKING_SET, len(active.kernel.cache)):
             self.working = self._chosen(now)
             working = np.sort(self.working)  # memory is read faster in order
             block = _Block(active, working, active.kernel.block(working, working), now.b)
@@ -49,14 +51,29 @@ class SmoPhase:
         active.move(working, block.box[0])
 
     def _chosen(self, now: Standing) -> Indices:
+        """The worst violators and, if not all free variables fit, those around the very worst."""
+        active = self.active
+        if active.count_free() <= WORKING_SET:
+            return self._violators(now, WORKING_SET)
+        count, unsettled = int(LOCAL * WORKING_SET), np.flatnonzero(active.distances(now.b) <= 0)
+        violations = np.abs(active.residual[unsettled] - now.b)
+        worst = unsettled[[violations.argmax()]]
+        likeness = active.gram.block(active.variables[worst], active.variables[unsettled])[0]
+        likeness = likeness * np.cbrt(violations)  # where all are alike, this decides
+        around = unsettled[np.argpartition(-likeness, count)[:count]]
+        chosen = np.zeros(len(active), bool)
+        chosen[around] = chosen[self._violators(now, WORKING_SET - count)] = True
+        return np.flatnonzero(chosen)
+
+    def _violators(self, now: Standing, count: int) -> Indices:
         active, (c, lower, upper) = self.active, self.active.box
         extremes = now.top, now.bottom, now.b
         if (signs := active.dual.group_signs(active.variables)) is None:
-            return choose(active.residual, *active.box, *extremes, self.working, self.size)
+            return choose(active.residual, *active.box, *extremes, self.working, count)
         halves = []
         for own in (signs > 0, signs < 0):  # each needs partners of its own sign
             held = c, np.where(own, lower, c), np.where(own, upper, c)
-            halves.append(choose(active.residual, *held, *extremes, self.working, self.size // 2))
+            halves.append(choose(active.residual, *held, *extremes, self.working, count // 2))
         return np.concatenate(halves)
 
 

@@ -8,7 +8,7 @@ from qpsvm.solvers.optimality import levels, survey
 from qpsvm.solvers.smo.active_rows import ActiveRows
 
 # These are in units of the margin.
-SETTLING = 0.1  # the violation below which the free set is roughly known
+SETTLING = 0.05  # the violation below which the free set is roughly known
 NEAR, FAR = 0.02, 0.15  # variables nearer to the margin stay active, and farther ones do not
 
 
