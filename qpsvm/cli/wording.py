@@ -13,6 +13,7 @@ _PHRASES = {
     "against assume_psd": "against --assume-psd",
     "or see qpsvm.repair_kernel": "or see qpsvm.repair_kernel in Python",
     "raise memory_limit": "raise --memory-limit",
+    "max_iter, or the solver's limit in options": "the solver's limit with compare's --option",
     "the solver's limit in options": "the solver's limit with compare's --option",
     "backend in options": "backend in --option",
     "pass assume_psd=True": "pass --assume-psd",

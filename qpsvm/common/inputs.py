@@ -4,7 +4,7 @@ import difflib
 import inspect
 import math
 from collections.abc import Collection, Mapping
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,14 @@ def positive(value: Any, name: str, *, infinite: bool = False) -> float:
         kind = "positive number" if infinite else "positive, finite number"
         raise ValueError(f"{name} must be a {kind}, not {value!r}.")
     return float(value)
+
+
+def limit(value: Any, name: str) -> float:
+    """A count from 0 up, where -1 stands for no limit."""
+    whole = isinstance(value, (int, Integral)) or (isinstance(value, float) and value.is_integer())
+    if not whole or value < -1:
+        raise ValueError(f"{name} must be a whole number from 0 up, or -1, not {value!r}.")
+    return math.inf if value == -1 else float(value)
 
 
 def within(value: Any, name: str, opening: str, low: float, high: float, closing: str) -> float:

@@ -18,6 +18,7 @@ class KernelMachine(Machine, WithKernel):
 
     gamma: float | str = "scale"
     shrinking: bool = True
+    max_iter: int = -1
 
     @property
     def support_(self) -> Indices:
@@ -85,6 +86,8 @@ class SVC(KernelClassifier):
         As for `qpsvm.Problem`. `C=math.inf` is the hard margin.
     tol, formulation, backend, time_limit
         As for `qpsvm.solve`: `tol` is the verified relative gap. `time_limit` covers all pairs.
+    max_iter : int
+        The most iterations for each pair, or -1 for no limit.
     cache_size : float
         MiB of kernel values to keep, in total.
     scale : bool
@@ -121,8 +124,6 @@ class NuSVC(KernelClassifier):
         support vectors. A ValueError says if it is too large or too small for the data.
     class_weight : dict or "balanced", optional
         It counts as repeated rows would. scikit-learn's NuSVC ignores it.
-    max_iter
-        Without effect: use `time_limit`.
 
     The other parameters and the attributes are those of `qpsvm.SVC`.
     """
@@ -130,7 +131,6 @@ class NuSVC(KernelClassifier):
     _family = "nu_svc"
 
     nu: float = 0.5
-    max_iter: int = -1
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -144,8 +144,6 @@ class SVR(RegressorMixin, KernelMachine):
     scale : bool
         Standardise the columns and the targets. C, epsilon, the attributes and the certificate are
         then in those units, and predictions are in the targets' own.
-    max_iter
-        Without effect: use `time_limit`.
 
     The other parameters and the attributes are as for `qpsvm.SVC`.
     """
@@ -154,7 +152,6 @@ class SVR(RegressorMixin, KernelMachine):
 
     C: float = 1.0
     epsilon: float = 0.1
-    max_iter: int = -1
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -168,7 +165,6 @@ class NuSVR(RegressorMixin, KernelMachine):
 
     nu: float = 0.5
     C: float = 1.0
-    max_iter: int = -1
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -179,8 +175,6 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     ----------
     nu : float
         At most this share of the training weight is outliers. Rows on the boundary are inside.
-    max_iter
-        Without effect: use `time_limit`.
 
     The other parameters and the attributes are as for `qpsvm.SVC`.
     """
@@ -188,7 +182,6 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     _family = "one_class"
 
     nu: float = 0.5
-    max_iter: int = -1
 
     def decision_function(self, X: Any) -> Floats:
         """f(x), which is negative for an outlier."""

@@ -48,8 +48,8 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         Against the rest, only the one class is weighted.
     penalty, multi_class
         Only "l2" and "ovr".
-    dual, max_iter, random_state
-        Without effect: the fit goes on until it is verified, or until `time_limit`.
+    dual, random_state
+        Without effect, as they are on the optimum.
 
     The others are those of `qpsvm.SVC`.
     """

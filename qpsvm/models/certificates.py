@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from qpsvm.common.arrays import Indices, read_only
 from qpsvm.common.caching import cached_property
+from qpsvm.problems.status import Status
 from qpsvm.verifier.certificate import Certificate
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class PairCertificate(Certificate):
     rows: Indices = field(repr=False)
     findings: tuple[str, ...] = ()
     iterations: int = 0
+    ending: Status = Status.inaccurate  # the status, unless it is verified
 
     @classmethod
     def of(cls, certificate: Certificate, rows: Indices, **more: Any) -> "PairCertificate":
@@ -31,6 +33,12 @@ class PairCertificate(Certificate):
         if certificate.hull is not None:
             given["hull"] = replace(certificate.hull, rows=rows[certificate.hull.rows])
         return cls(**given | more, rows=rows)
+
+    @property
+    def status(self) -> Status:
+        if self.verified:
+            return Status.optimal if self.optimal else Status.kkt
+        return Status.infeasible if self.infeasible else self.ending
 
     @property
     def title(self) -> str:

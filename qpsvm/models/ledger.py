@@ -13,9 +13,11 @@ from qpsvm.common.caching import cached_property
 from qpsvm.kernels.convexity import WITHOUT_BOUNDS
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.parts import Part, part_at, part_count
+from qpsvm.problems.status import Status
 from qpsvm.problems.terms import Terms
 
 CONVEXITIES = ("known", "checked", "assumed", "refuted", *WITHOUT_BOUNDS)
+ENDINGS = (Status.inaccurate, Status.time_limit, Status.iteration_limit)
 OF_BOUNDS = (
     *("primal", "dual", "scale", "tol", "rounding", "delta", "b", "epsilon", "w_norm"),
     *("stationarity", "primal_feasibility", "dual_feasibility", "complementarity"),
@@ -23,9 +25,10 @@ OF_BOUNDS = (
 )
 OF_TERMS = ("tube", "total", "budget", "looseness", "squared", "exact_budget")  # no budget is NaN
 _TYPES = dict.fromkeys(("zero_optimum", "squared", "exact_budget"), "?")
-_TYPES |= {"iterations": "i8", "convexity": "i1"}
+_TYPES |= {"iterations": "i8", "convexity": "i1", "ending": "i1"}
 NUMBERS = np.dtype(
-    [(name, _TYPES.get(name, "f8")) for name in (*OF_BOUNDS, "convexity", *OF_TERMS)], align=True
+    [(name, _TYPES.get(name, "f8")) for name in (*OF_BOUNDS, "ending", "convexity", *OF_TERMS)],
+    align=True,
 )
 
 
@@ -123,7 +126,7 @@ class Ledger(Sequence[PairCertificate]):
             rows = np.flatnonzero((owners == part.negative) | (owners == part.positive))
         lines, side = part.lines(owners[rows]), (owners[rows] == (part.positive or 0)).astype(int)
         values = self.numbers[place].item()
-        *_, convexity, tube, total, budget, looseness, squared, exact_budget = values
+        *_, ending, convexity, tube, total, budget, looseness, squared, exact_budget = values
         target, lower, upper = (self.losses[side, kind, rows] for kind in range(3))
         budget = None if math.isnan(budget) else budget
         numbers = tube, squared, total, budget, exact_budget, looseness
@@ -131,6 +134,7 @@ class Ledger(Sequence[PairCertificate]):
         return PairCertificate(
             **dict(zip(OF_BOUNDS, values, strict=False)),
             convexity=CONVEXITIES[convexity],
+            ending=ENDINGS[ending],
             alpha=self.alpha[lines, rows],
             scores=self.scores[lines, rows],
             terms=Terms(target, lower, upper, 2.0 * side - 1, *numbers),
@@ -148,6 +152,7 @@ class Ledger(Sequence[PairCertificate]):
         self.alpha[at], self.scores[at] = found.alpha[given], found.scores[given]
         self.numbers[place] = (
             *(getattr(found, name) for name in OF_BOUNDS),
+            ENDINGS.index(found.ending),
             CONVEXITIES.index(found.convexity),
             *(terms.epsilon, terms.total, math.nan if terms.budget is None else terms.budget),
             *(terms.looseness, terms.squared, terms.exact_budget),

@@ -27,7 +27,13 @@ def from_version_1(header: Content, arrays: Content) -> tuple[Content, Content]:
     if not records:
         return header, arrays
     numbers = dict.fromkeys(("epsilon", "zero_optimum", "tube", "total"), 0.0)
-    numbers |= {"squared": 0, "exact_budget": 0, "budget": math.nan, "looseness": math.inf}
+    numbers |= {
+        "ending": 0,
+        "squared": 0,
+        "exact_budget": 0,
+        "budget": math.nan,
+        "looseness": math.inf,
+    }
     columns = {name: np.full(len(records), value) for name, value in numbers.items()} | {
         "scale": arrays["certificates.primal"],
         "iterations": np.array([record["iterations"] for record in records]),

@@ -18,7 +18,7 @@ from qpsvm.common.arrays import Matrix
 from qpsvm.common.atomic import atomic_write
 from qpsvm.data.dataset import Schema
 from qpsvm.kernels.formulas import make_kernel
-from qpsvm.models.ledger import CONVEXITIES, NUMBERS, Ledger
+from qpsvm.models.ledger import CONVEXITIES, ENDINGS, NUMBERS, Ledger
 from qpsvm.models.libsvm_reading import read_liblinear_model, read_libsvm_model
 from qpsvm.models.migration import from_version_1
 from qpsvm.models.model import Model
@@ -184,8 +184,9 @@ def _ledger(header: dict[str, Any], arrays: Arrays) -> Ledger:
     losses, alpha, scores = (arrays[f"rows.{name}"].astype(float, "C") for name in PER_ROW[1:])
     if not np.isin(np.arange(len(labels) or 1), owners).all():
         raise ValueError("a certificate has no rows")
-    if not np.isin(numbers["convexity"], range(len(CONVEXITIES))).all():
-        raise ValueError("certificates.convexity is out of range")
+    for name, values in ("convexity", CONVEXITIES), ("ending", ENDINGS):
+        if not np.isin(numbers[name], range(len(values))).all():
+            raise ValueError(f"certificates.{name} is out of range")
     findings = {range(len(numbers))[place]: tuple(texts) for place, texts in header["findings"]}
     per_row = owners, losses, alpha, scores
     return Ledger(header["family"], labels, against_rest, *per_row, numbers, findings)

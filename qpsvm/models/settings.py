@@ -18,6 +18,7 @@ class Settings(Parameters):
     scale : standardise the columns, but for those in `one_hot`, and a regression's targets. C and
         epsilon then apply to the standardised targets.
     span : with `scale`, the range to map each column to, in place of standardising it
+    max_iter : for each part
     time_limit, cache_size : in seconds and in MiB, as totals over all the model's parts
     batch_from : the fewest pairs to solve together. A lone fit of fewer would not repay compiling.
     """
@@ -38,6 +39,7 @@ class Settings(Parameters):
     backend: str = "auto"
     tol: float = 1e-6
     time_limit: float | None = None
+    max_iter: int = -1
     cache_size: float = 1024
     memory_limit: float = 2048
     batch_from: int = 200

@@ -21,7 +21,7 @@ from qpsvm.models.blank import blank_ledger
 from qpsvm.models.certificates import PairCertificate, constancy, title_of
 from qpsvm.models.imputing import fill_values, filled
 from qpsvm.models.labelled import Labelled
-from qpsvm.models.ledger import Ledger
+from qpsvm.models.ledger import ENDINGS, Ledger
 from qpsvm.models.model import Model, read_by
 from qpsvm.models.pairs import pair_numbers, pair_weights, usual_precedence
 from qpsvm.models.parallel import Progress, map_solves, threads_for
@@ -66,6 +66,7 @@ def train(
 
 
 CLOSE = 0.1  # the gap within which an answer of the batch is a good start
+BATCH_STEPS = 10  # a row, which `max_iter` must allow if the batch is to go unchecked
 LATE = ("Out of time. Raise time_limit, or resume with warm_start.",)
 
 
@@ -142,7 +143,15 @@ class Trainer:
             left = None if limit == math.inf else max(deadline - clock(), 1e-9)
             method = (settings.formulation, settings.backend, tol)
             memory = settings.memory_limit
-            return solve(problem, *method, left, near, options=options, memory_limit=memory)
+            return solve(
+                problem,
+                *method,
+                left,
+                near,
+                options=options,
+                memory_limit=memory,
+                max_iter=settings.max_iter,
+            )
 
         def solve_part(place: int) -> None:
             part = self._part(place)
@@ -177,7 +186,9 @@ class Trainer:
             options = {"cache_size": cache} if settings.backend in ("auto", "smo") else {}
             map_solves(solve_in_time, places)
         for fit, verified in zip(fits, done, strict=True):
-            fit.ledger.findings.update(dict.fromkeys((p for p in waiting if not verified[p]), LATE))
+            late = [place for place in waiting if not verified[place]]
+            fit.ledger.findings.update(dict.fromkeys(late, LATE))
+            fit.ledger.numbers["ending"][late] = ENDINGS.index(Status.time_limit)
         return [self._model(fit) for fit in fits]
 
     def _batch(self, cache_bytes: float) -> tuple[Indices, Gram] | None:
@@ -191,6 +202,8 @@ class Trainer:
             return None
         sizes = np.array([len(rows) for rows in self.data.members.values()])
         if len(sizes) == 2 and sizes.sum() > MOST_HELD:  # then `solve` shares it among threads
+            return None
+        if inputs.limit(settings.max_iter, "max_iter") < BATCH_STEPS * 2 * sizes.max():
             return None
         gram = gram_of(self.kernel, X)
         if X.shape[1] > LINEAR_WIDTH or not gram.magnitudes.max() < inputs.LARGEST_VALUE:
@@ -262,7 +275,8 @@ class Trainer:
             rows,
             classes=classes,
             findings=constancy(found) if found.optimal else (solution.message,),
-            iterations=solution.iterations or 0,
+            iterations=solution.effort or solution.iterations or 0,
+            ending=solution.status if solution.status in ENDINGS else Status.inaccurate,
         )
         no_separator = solution.problem.hard_margin and math.isinf(found.primal)
         if no_separator and solution.status is not Status.time_limit:

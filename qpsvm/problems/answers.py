@@ -61,6 +61,25 @@ class Answer:
 
 
 @dataclass
+class Effort:
+    """The iterations that a built-in solver has spent, over all its stages, and may spend.
+
+    One is about the work of an iteration of LIBSVM or LIBLINEAR: see docs/scikit-learn.md.
+    """
+
+    limit: float = math.inf
+    spent: float = 0.0
+
+    @property
+    def left(self) -> float:
+        return self.limit - self.spent
+
+    @property
+    def exhausted(self) -> bool:
+        return self.left < 1e-9
+
+
+@dataclass
 class Request:
     """`deadline` is a reading of `clock`. With `every_iterate`, also yield unfinished answers."""
 
@@ -73,6 +92,7 @@ class Request:
     memory_limit: float = 2.0**31  # bytes of matrices that a QP backend may build
     every_iterate: bool = False
     threads: int | None = None  # if given, BLAS and OpenMP are already held to this many
+    effort: Effort = field(default_factory=Effort)
 
     @property
     def seconds_left(self) -> float:
@@ -81,6 +101,10 @@ class Request:
     @property
     def out_of_time(self) -> bool:
         return self.seconds_left <= 0
+
+    @property
+    def must_stop(self) -> bool:
+        return self.effort.exhausted or self.out_of_time
 
     def reserve(self, nanoseconds: float) -> None:
         """Raise `OutOfTime` if a step of this cost, which cannot be stopped, would end too late."""

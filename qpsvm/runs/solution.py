@@ -45,6 +45,7 @@ class Outcome(Frozen):
     solver_status: str = ""
     claim: Status | None = None
     iterations: int | None = None
+    effort: int = 0  # a built-in solver's iterations, as `max_iter` counts them
     timings: Timings = field(default_factory=Timings)
     settings: Mapping[str, Any] = field(default_factory=dict)
     traceback: str = ""  # of the error that made another library's solver fail

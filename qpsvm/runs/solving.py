@@ -14,7 +14,7 @@ from qpsvm.common import inputs
 from qpsvm.formulations.names import usual_formulation
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import thread_count
-from qpsvm.problems.answers import Answer, OptionError, Request, Skipped, report_gap
+from qpsvm.problems.answers import Answer, Effort, OptionError, Request, Skipped, report_gap
 from qpsvm.problems.problem import Problem, expect_problem
 from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
@@ -42,6 +42,7 @@ def solve(
     factory_defaults: bool = False,
     memory_limit: float = 2048,
     threads: int | None = None,
+    max_iter: int = -1,
     **unknown: Any,
 ) -> Any:
     """Solve the problem, and verify the answer: a `Solution`, or for a `QP` a `QPSolution`.
@@ -68,6 +69,8 @@ def solve(
         MiB of matrices that a QP backend may need before it skips the problem.
     threads : int, optional
         Give the solver this many, and hold BLAS and OpenMP to the same, as `compare` does.
+    max_iter : int
+        The most iterations of a built-in solver, or -1 for no limit. Other backends have `options`.
     """
     inputs.refuse_unknown(unknown, solve)
     problem = general(problem)
@@ -81,6 +84,7 @@ def solve(
         factory_defaults=factory_defaults,
         memory_limit=inputs.positive(memory_limit, "memory_limit", infinite=True) * 2**20,
         threads=threads,
+        effort=Effort(inputs.limit(max_iter, "max_iter")),
     )
     find_backend(backend, problem).load()  # only a loaded library's threads can be held
     with threads_held(threads):
@@ -145,7 +149,7 @@ def attempts(
         solution = _solution(blank, answer, certificate, request)
         working, checking = working + paused - began, checking + clock() - paused
         timings = Timings(answer.build_seconds, working - answer.build_seconds, checking)
-        answered, late = True, request.out_of_time
+        answered, late = True, request.must_stop
         yield replace(solution, timings=timings, cpu_seconds=spent)
         in_vain = answer.claim in (Status.optimal, None) and _out_of_reach(certificate)
         if solution.status.verified or late or in_vain:
@@ -226,8 +230,8 @@ def best_of(solutions: Iterator[Outcome]) -> Outcome:
         status, message = _judge(best.problem, best.certificate, last.status, last.solver_status)
         ending: dict[str, Any] = {"claim": last.claim, "solver_status": last.solver_status}
         best = replace(best, status=status, message=f"{message} {best.note}".strip(), **ending)
-    iterations = last.iterations or best.iterations
-    return replace(best, timings=last.timings, cpu_seconds=last.cpu_seconds, iterations=iterations)
+    best = replace(best, iterations=last.iterations or best.iterations, effort=last.effort)
+    return replace(best, timings=last.timings, cpu_seconds=last.cpu_seconds)
 
 
 def _distance(solution: Outcome) -> tuple[float, ...]:
@@ -264,7 +268,8 @@ def _certificate(problem: Problem, answer: Answer, request: Request) -> Certific
 
 def _solution(blank: Outcome, answer: Answer, certificate: Any, request: Request) -> Outcome:
     problem = blank.problem
-    claim = Status.time_limit if request.out_of_time else answer.claim
+    claim = Status.iteration_limit if request.effort.exhausted else answer.claim
+    claim = Status.time_limit if request.out_of_time else claim
     status, message = _judge(problem, certificate, claim, answer.solver_status)
     if (
         isinstance(blank, Solution)
@@ -280,6 +285,7 @@ def _solution(blank: Outcome, answer: Answer, certificate: Any, request: Request
         solver_status=answer.solver_status,
         claim=answer.claim,
         iterations=answer.iterations,
+        effort=math.ceil(min(request.effort.spent, request.effort.limit)),
         settings=answer.settings,
         structure=answer.structure,
         note=answer.note,

@@ -71,9 +71,10 @@ class Lagrangian:
                 (steps and error <= enough)
                 or at_rounding
                 or steps == limit
-                or dual.request.out_of_time
+                or dual.request.must_stop
             ):
                 break
+            dual.request.effort.spent += 1
             step = self.hessian.step(self.at.free, descent)
             if not 0 < (decrease := float(descent @ step)) < math.inf:
                 break

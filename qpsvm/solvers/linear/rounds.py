@@ -35,7 +35,7 @@ def converge(method: Method) -> Iterator[Answer]:
     while refusals < REFUSALS and not (method.stalled or method.outbid):
         with serial_blas:
             method.improve()
-        if state.is_done() or method.stalled or request.out_of_time:
+        if state.is_done() or method.stalled or request.must_stop:
             yield state.answer("converged" if state.gap <= request.tol else "stalled", method.name)
             refusals += 1
             state.tighten()

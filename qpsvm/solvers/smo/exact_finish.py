@@ -14,13 +14,13 @@ from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.answers import Answer, OutOfTime
 from qpsvm.problems.status import Status
 from qpsvm.problems.sums import can_extend, kernel_errors, kernel_sums
-from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.dual import SMALL
 from qpsvm.solvers.linear.state import rounding_of_margins
 from qpsvm.solvers.optimality import survey
 from qpsvm.solvers.smo.paired import Paired
 
 SETTINGS: dict[str, Any] = {"solver": "smo", "finish": "active set"}
+PIVOTS_FROM = 20  # iterations. Under a lower `max_iter`, SMO has them all.
 
 
 def solve_whole(dual: Paired) -> Iterator[Answer]:
@@ -30,6 +30,8 @@ def solve_whole(dual: Paired) -> Iterator[Answer]:
         K, c = dual.gram.block(), dual.c
         residual = dual.target - np.einsum("ij,j", K, c) if c.any() else dual.target.copy()
         yield from _come_near(dual, K, residual)
+        if dual.request.effort.exhausted:
+            yield _answer(dual, residual, "stalled")
         yield from _finish(dual, K, residual)
     except OutOfTime:
         yield replace(dual.answer(0.0, "stalled", **SETTINGS), b=None, claim=Status.time_limit)
@@ -38,11 +40,12 @@ def solve_whole(dual: Paired) -> Iterator[Answer]:
 def _come_near(dual: Paired, K: Floats, residual: Floats) -> Iterator[Answer]:
     box, signs = (dual.c, dual.lower, dual.upper), dual.group_signs(slice(None))
     budget, every_iterate = 30 * min(len(dual), SMALL), dual.request.every_iterate
+    if dual.request.effort.left >= PIVOTS_FROM and dual.steps_left(len(dual)) >= len(dual):
+        budget = int(min(budget, dual.steps_left(len(dual)) / 2))  # keep the rest for pivots
     burst = max(1, len(dual) // 10) if every_iterate else budget
     for _ in range(budget // burst):
-        steps = descend(K, residual, box, signs, 1e-6 if dual.terms.homogeneous else 1e-4, burst)
-        dual.steps += steps
-        if steps < burst:
+        goal = 1e-6 if dual.terms.homogeneous else 1e-4
+        if dual.descend(K, residual, box, signs, goal, burst) < burst:
             break
         if every_iterate:
             yield _answer(dual, residual, "running")
@@ -62,7 +65,8 @@ def _finish(dual: Paired, K: Floats, residual: Floats) -> Iterator[Answer]:
         for _ in range(10):
             free = np.count_nonzero((dual.c > dual.lower) & (dual.c < dual.upper))
             dual.request.reserve(costs.pivoting(int(free)))
-            if finished := dual.pivot(K, residual, box, signs, rounding / 4):
+            finished = dual.pivot(K, residual, box, signs, rounding / 4)
+            if finished or dual.request.effort.exhausted:
                 break
         yield _answer(dual, residual, "converged" if finished else "stalled")
 

@@ -19,10 +19,12 @@ from qpsvm.kernels.gram import Gram
 from qpsvm.problems.answers import Request
 from qpsvm.problems.problem import Problem
 from qpsvm.solvers.blocks.active_set import pivot, pivot_uphill
+from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.blocks.step import Box
 from qpsvm.solvers.dual import Dual
 
 LONGEST_RAY = 1e60  # c times K, far past where doubles can resolve a margin
+PASS = 0.1  # steps a variable that count as an iteration of LIBLINEAR, which moves them all
 
 
 class Paired(Dual):
@@ -65,8 +67,29 @@ class Paired(Dual):
         """Run the active-set method on a block, and say whether it has finished."""
         method = pivot if self.problem.convex else pivot_uphill
         steps, finished = method(K, residual, box, signs, goal)
-        self.steps += steps
+        self._count(steps, len(residual))
         return finished
+
+    def descend(
+        self, K: Floats, residual: Floats, box: Box, signs: Floats | None, goal: float, limit: int
+    ) -> int:
+        """Take steps in pairs on a block, no more than `max_iter` leaves. Return their number."""
+        allowed = max(0, min(limit, self.steps_left(len(residual))))
+        steps = descend(K, residual, box, signs, goal, math.ceil(allowed))
+        self._count(steps, len(residual))
+        return steps
+
+    def steps_left(self, size: int) -> float:
+        return self.request.effort.left / self._iterations_a_step(size)
+
+    def _count(self, steps: int, size: int) -> None:
+        self.steps += steps
+        self.request.effort.spent += steps * self._iterations_a_step(size)
+
+    def _iterations_a_step(self, size: int) -> float:
+        """A step in a block looks at only its share of the variables."""
+        liblinear = self.problem.linear and not self.terms.free_intercept
+        return size / len(self) / (max(1, PASS * len(self)) if liblinear else 1)
 
     def spread(self, c: Floats) -> Floats:
         return super().spread(c if self.terms.free_intercept else self.factors * c)

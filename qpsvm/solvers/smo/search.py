@@ -50,7 +50,7 @@ class Search:
         for caution in (CAUTION, math.inf):  # once the verifier has objected, review every row
             yield from self._converge(caution)
             if self.cannot_go_on or not self.converged:
-                if not self.active.is_single or self.request.out_of_time:
+                if not self.active.is_single or self.request.must_stop:
                     yield self._answer("stalled")
                 return
             yield self._answer("converged")
@@ -78,7 +78,7 @@ class Search:
             too_coarse
             or (self.smo.stiff and self.active.is_single)
             or self.idle_rounds >= PATIENCE
-            or self.request.out_of_time
+            or self.request.must_stop
             or self.outbid(self.active.work)
         )
 
@@ -133,7 +133,9 @@ class Search:
             if self.request.every_iterate:
                 yield self._answer("running")
             visible_gain = self.active.value + 1e-12 * abs(self.active.value)
-            if not self.newton.step(self.now, self.goal):
+            if self.newton.step(self.now, self.goal):
+                self.request.effort.spent += 1
+            else:
                 self.smo.step(self.now)
             self._survey()
             progress = self.now.violation < least_violation or self.active.value > visible_gain

@@ -4,7 +4,6 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.numerics import costs
-from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.dual import CLEARANCE
 from qpsvm.solvers.optimality import survey
 from qpsvm.solvers.smo.active_rows import ActiveRows
@@ -103,9 +102,9 @@ class _Block:
         return False
 
     def burst(self, goal: float) -> bool:
-        """Take some steps in pairs, and say whether they reached the goal."""
-        steps = descend(self.K, self.residual, self.box, self.signs, goal, BURST * self.size)
-        self.active.dual.steps += steps
+        """Take some steps in pairs, and say whether they reached the goal, or `max_iter`."""
+        block = self.K, self.residual, self.box, self.signs
+        steps = self.active.dual.descend(*block, goal, BURST * self.size)
         self.active.work += costs.smo_steps(self.size, steps, self.K.itemsize)
         return steps < BURST * self.size
 
