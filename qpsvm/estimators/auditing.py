@@ -40,6 +40,7 @@ def audit(
     for step in steps:
         X = step.transform(X)
     bare = bare_model(last)
+    X = last.kernel_input(X) if hasattr(last, "kernel_input") else X
     remarks: tuple[str, ...] = ()
     if not is_model_or_path(last):
         from qpsvm.estimators.from_sklearn import departures

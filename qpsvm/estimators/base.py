@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats
+from qpsvm.estimators.items import Items, is_table
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.model import Model
@@ -70,8 +71,8 @@ class Estimator(BaseEstimator):
         return X, y
 
     def _new_rows(self, X: Any) -> Any:
-        named = self._fitted.feature_names
-        if _is_plain(X) and X.shape[1] == self.n_features_in_ and not named:
+        model = self._fitted
+        if _is_plain(X) and X.shape[1] == model.n_features and not model.feature_names:
             return X
         return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
 
@@ -101,6 +102,28 @@ class WithKernel(Estimator):
     cache_size: float = 1024
     assume_psd: bool = False
 
+    def kernel_input(self, X: Any) -> Any:
+        """X as `model_` takes it. A model of samples that are not numbers is a precomputed one."""
+        items = vars(self).get("_items")
+        return items.against(X) if items else X
+
+    def _training_rows(self, X: Any, y: Any) -> tuple[Any, Any]:
+        self._items = Items(X, self.kernel) if callable(self.kernel) and not is_table(X) else None
+        return super()._training_rows(self.kernel_input(X), y)
+
+    def _new_rows(self, X: Any) -> Any:
+        return super()._new_rows(self.kernel_input(X))
+
+    def _settings(self) -> Settings:
+        settings = super()._settings()
+        return replace(settings, kernel="precomputed") if vars(self).get("_items") else settings
+
+    def _adopt(self, model: Model) -> Self:
+        super()._adopt(model)
+        if vars(self).get("_items"):
+            del self.n_features_in_
+        return self
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Voting(Estimator):
@@ -111,10 +134,9 @@ class Voting(Estimator):
     break_ties: bool = False
 
     def predict(self, X: Any) -> NDArray[Any]:
-        X = self._new_rows(X)
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'.")
-        return self._with_tie_rule(self.model_).predict(X)
+        return self._with_tie_rule(self._fitted).predict(self._new_rows(X))
 
     def decision_function(self, X: Any) -> Floats:
         X = self._new_rows(X)
@@ -145,17 +167,20 @@ class Machine(Estimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         X, y = self._training_rows(X, y)
         start = getattr(self, "model_", None) if self.warm_start else None
-        self._adopt(train(X, y, self._settings(), sample_weight, warm_start=start))
+        self._adopt(self._train(X, y, sample_weight, start))
         self.shape_fit_ = X.shape
         for certificate in self.model_.certificates if self.verbose else ():
             print(certificate, end="\n\n")
         _warn_of_findings(self._ledger)
         return self
 
+    def _train(self, X: Any, y: Any, sample_weight: Any, start: Model | None) -> Model:
+        return train(X, y, self._settings(), sample_weight, warm_start=start)
+
     @property
     def _ledger(self) -> Ledger:
-        ledger = self._fitted.certificates
-        assert isinstance(ledger, Ledger)
+        if not isinstance(ledger := self._fitted.certificates, Ledger):
+            raise AttributeError("The model was changed after its fit, and has no certificates.")
         return ledger
 
     @property

@@ -1,15 +1,20 @@
 """The five estimators that scikit-learn builds on LIBSVM."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 
-from qpsvm.common.arrays import Floats, Indices
+from qpsvm.common.arrays import Floats, Indices, read_only
 from qpsvm.estimators.base import Machine, Voting, WithKernel
+from qpsvm.models.model import Model
 from qpsvm.models.pairs import to_layout
+from qpsvm.models.training import train
+
+PRICES = (1e3, 1e6, 1e9)  # to try for an infinite C, in units of the targets' range
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -44,11 +49,14 @@ class KernelMachine(Machine, WithKernel):
     def coef_(self) -> Any:
         if (w := self._fitted.weights) is None:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return self._as_input(self._sign * w)
+        w = self._sign * w
+        return self._as_input(w if sparse.issparse(w) else read_only(w))  # a change would be lost
 
     @property
     def gamma_(self) -> float:
         return self._fitted.kernel.gamma
+
+    _gamma = gamma_  # scripts read it, since scikit-learn has no public name for it
 
     @property
     def _sign(self) -> float:
@@ -152,6 +160,21 @@ class SVR(RegressorMixin, KernelMachine):
 
     C: float = 1.0
     epsilon: float = 0.1
+
+    def _train(self, X: Any, y: Any, sample_weight: Any, start: Model | None) -> Model:
+        """Once no multiplier is at its bound, a larger C changes nothing, up to infinity."""
+        if math.inf != self.C:
+            return super()._train(X, y, sample_weight, start)
+        unit = 1.0 if self.scale else float(np.ptp(y)) or 1.0
+        for price in PRICES:
+            model = train(X, y, replace(self._settings(), C=price * unit), sample_weight)
+            found = model.certificates[0]  # type: ignore[misc]
+            if (np.abs(found.alpha) < found.upper / 2).all():
+                return model
+        raise ValueError(
+            f"At C=inf every target must be met to within epsilon={self.epsilon:g}, and no such "
+            "model was found. Use a finite C, or raise epsilon."
+        )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

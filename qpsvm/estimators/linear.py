@@ -1,13 +1,17 @@
 """The two estimators that scikit-learn builds on LIBLINEAR, for exactly its problem."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from qpsvm.common import inputs
-from qpsvm.common.arrays import Floats, dense
+from qpsvm.common.arrays import Floats, Matrix, dense
 from qpsvm.estimators.base import Machine
+from qpsvm.models.model import Model
 from qpsvm.models.settings import Settings
 
 
@@ -21,14 +25,31 @@ class LinearMachine(Machine):
     max_iter: int = 1000
 
     @property
-    def coef_(self) -> Floats:
+    def coef_(self) -> Any:
         assert self._fitted.w is not None
-        return dense(self._fitted.w).copy()
+        return self._shown(self._fitted.w)
+
+    @coef_.setter
+    def coef_(self, w: Any) -> None:
+        self._change(w=inputs.matrix(w if sparse.issparse(w) else np.atleast_2d(w), "coef_"))
 
     @property
     def intercept_(self) -> Floats | float:
-        absent = self._fitted.parameters["intercept"] == "none"
+        absent = self._fitted.parameters["intercept"] == "none" and not self.model_.intercepts.any()
         return 0.0 if absent else self.model_.intercepts.copy()
+
+    @intercept_.setter
+    def intercept_(self, b: Any) -> None:
+        count = len(self._fitted.intercepts)
+        b = np.full(count, b) if np.ndim(b) == 0 else b
+        self._change(intercepts=inputs.vector(b, count, "intercept_", "row of coef_"))
+
+    def _change(self, **parts: Any) -> None:
+        """The certificates were those of the model as it was fitted."""
+        self.model_ = replace(self._fitted, certificates=(), **parts)
+
+    def _shown(self, w: Matrix) -> Any:
+        return dense(w).copy()
 
     def _settings(self) -> Settings:
         own = liblinear_parameters(self, self._family)
@@ -64,6 +85,25 @@ class LinearSVC(ClassifierMixin, LinearMachine):
     def decision_function(self, X: Any) -> Floats:
         return self._fitted.decision_function(self._new_rows(X))
 
+    def sparsify(self) -> Self:
+        """Give `coef_` as a sparse matrix, until the next fit."""
+        check_is_fitted(self)
+        self._sparse_coef = True
+        return self
+
+    def densify(self) -> Self:
+        """Give `coef_` as an array."""
+        check_is_fitted(self)
+        self._sparse_coef = False
+        return self
+
+    def _shown(self, w: Matrix) -> Any:
+        return sparse.csr_matrix(w, copy=True) if self._sparse_coef else super()._shown(w)
+
+    def _adopt(self, model: Model) -> Self:
+        self._sparse_coef = False
+        return super()._adopt(model)
+
     def _settings(self) -> Settings:
         for name, ours, other in ("penalty", "l2", "l1"), ("multi_class", "ovr", "crammer_singer"):
             if inputs.choice(getattr(self, name), (ours, other), name) == other:
@@ -92,9 +132,8 @@ class LinearSVR(RegressorMixin, LinearMachine):
     epsilon: float = 0.0
     loss: str = "epsilon_insensitive"
 
-    @property
-    def coef_(self) -> Floats:
-        return super().coef_[0]
+    def _shown(self, w: Matrix) -> Any:
+        return super()._shown(w)[0]
 
 
 def liblinear_parameters(estimator: Any, family: str) -> dict[str, Any]:

@@ -13,7 +13,9 @@ from qpsvm.verifier.indefinite import NO_BOUNDS
 
 RESUME = {
     Status.time_limit: "Out of time {}. Raise time_limit, or resume with warm_start.",
-    Status.iteration_limit: "Out of iterations {}. Raise max_iter, or the solver's limit in options.",
+    Status.iteration_limit: (
+        "Out of iterations {}. Raise max_iter, or the solver's limit in options."
+    ),
 }
 
 

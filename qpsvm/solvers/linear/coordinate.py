@@ -76,6 +76,7 @@ class Coordinate:
         if swept := not (self.slow and self._settle_block()):
             self._sweep()
         state.measure()
+        state.dual.request.effort.spent += 1
         self.work += costs.look(len(state.dual), self.row_cost)
         if swept and not self.slow and state.gap == state.infeasibility > last_miss / 2:
             self.penalty *= PENALTY_GROWTH  # the sweeps are done, and b or epsilon lags behind

@@ -60,7 +60,8 @@ def _finish(dual: Paired, K: Floats, residual: Floats) -> Iterator[Answer]:
             _rebalance(dual)
             residual = dual.target + dual.signs * clearance - _scores(dual, extended)
         rounding = _rounding(dual, extended)
-        before, clearance = clearance, min(rounding, dual.most_clearance)
+        wanted = min(rounding, dual.most_clearance) if attempt or _matters(dual, rounding) else 0.0
+        before, clearance = clearance, wanted
         residual += dual.signs * (clearance - before)
         for _ in range(10):
             free = np.count_nonzero((dual.c > dual.lower) & (dual.c < dual.upper))
@@ -69,6 +70,12 @@ def _finish(dual: Paired, K: Floats, residual: Floats) -> Iterator[Answer]:
             if finished or dual.request.effort.exhausted:
                 break
         yield _answer(dual, residual, "converged" if finished else "stalled")
+
+
+def _matters(dual: Paired, rounding: float) -> bool:
+    """Whether a loss this small on every row would show in the gap."""
+    loss = rounding * (dual.upper - dual.lower).sum()
+    return dual.terms.two_sided or not loss < dual.request.tol * np.abs(dual.c).sum() / 1000
 
 
 def _scores(dual: Paired, extended: bool) -> Floats:

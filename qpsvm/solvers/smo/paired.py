@@ -21,10 +21,11 @@ from qpsvm.problems.problem import Problem
 from qpsvm.solvers.blocks.active_set import pivot, pivot_uphill
 from qpsvm.solvers.blocks.second_order import descend
 from qpsvm.solvers.blocks.step import Box
-from qpsvm.solvers.dual import Dual
+from qpsvm.solvers.dual import SMALL, Dual
 
 LONGEST_RAY = 1e60  # c times K, far past where doubles can resolve a margin
 PASS = 0.1  # steps a variable that count as an iteration of LIBLINEAR, which moves them all
+TWO_LEVELS = 10  # steps in working sets, whose choice is poorer, that count as one over all rows
 
 
 class Paired(Dual):
@@ -88,8 +89,9 @@ class Paired(Dual):
 
     def _iterations_a_step(self, size: int) -> float:
         """A step in a block looks at only its share of the variables."""
-        liblinear = self.problem.linear and not self.terms.free_intercept
-        return size / len(self) / (max(1, PASS * len(self)) if liblinear else 1)
+        if self.problem.linear and not self.terms.free_intercept:
+            return size / len(self) / max(1, PASS * len(self))
+        return 1 if len(self) <= SMALL else size / len(self) / TWO_LEVELS
 
     def spread(self, c: Floats) -> Floats:
         return super().spread(c if self.terms.free_intercept else self.factors * c)
