@@ -26,10 +26,7 @@ class Folding:
     """The options that say how to cross-validate."""
 
     folds: Annotated[int, Option(metavar="K", min=2, help="In the file's order, by class.")] = 5
-    shuffle: Annotated[bool, Option("--shuffle", help="Shuffle the rows first.")] = False
-    seed: Annotated[
-        int | None, Option(metavar="N", min=0, max=2**32 - 1, help="Shuffle by it. By default 0.")
-    ] = None
+    shuffle: Annotated[bool, Option("--shuffle", help="Shuffle first, as --seed does.")] = False
     scoring: Annotated[
         str | None,
         Option(
@@ -44,18 +41,19 @@ class Folding:
 
         if self.scoring is None:
             return
-        if scorers.needs_probabilities(self.scoring):
-            raise ValueError(f"--scoring {self.scoring} needs probabilities, and there are none.")
+        if scorers.needs_probabilities(self.scoring) and loss.task != "classification":
+            raise ValueError(
+                f"--scoring {self.scoring} needs probabilities, and {loss.name} has none."
+            )
         own = ["rmse"] * (loss.task == "regression") + ["pinball"] * loss.reads("quantile")
         inputs.choice(
             self.scoring, own + scorers.names_for(loss.task), f"--scoring for {loss.name}"
         )
 
-    @property
-    def splitting(self) -> dict[str, Any]:
+    def splitting(self, seed: int | None) -> dict[str, Any]:
         """The arguments of scikit-learn's splitters."""
-        shuffled = self.shuffle or self.seed is not None
-        order = {"shuffle": True, "random_state": self.seed or 0} if shuffled else {}
+        shuffled = self.shuffle or seed is not None
+        order = {"shuffle": True, "random_state": seed or 0} if shuffled else {}
         return {"n_splits": self.folds, **order}
 
 
@@ -74,13 +72,16 @@ class Trial:
     quantile: float | None = None
 
     @classmethod
-    def of(cls, data: "Dataset", folding: Folding, quantile: float | None) -> "Trial":
+    def of(
+        cls, data: "Dataset", folding: Folding, seed: int | None, quantile: float | None
+    ) -> "Trial":
         import numpy as np
 
         name, regression = folding.scoring, data.schema.task == "regression"
         rows = np.arange(len(data.rows)) if data.weights is None else np.flatnonzero(data.weights)
         truth = _normal_or_not(data) if data.schema.task == "detection" else np.asarray(data.y)
-        splits = _plain(rows, folding) if regression else _by_class(data, rows, folding)
+        splitting = folding.splitting(seed)
+        splits = _plain(rows, splitting) if regression else _by_class(data, rows, splitting)
         folds = [(rows[training], rows[held_out]) for training, held_out in splits]
         if not regression:
             name = name or "balanced_accuracy"
@@ -93,6 +94,12 @@ class Trial:
             )
         usual = "pinball" if quantile else "rmse" if flat else "r2"
         return cls(data, truth, None, folds, name or usual, quantile)
+
+    @property
+    def needs_probabilities(self) -> bool:
+        from qpsvm.cli.scorers import needs_probabilities
+
+        return needs_probabilities(self.name)
 
     def score(self, model: "Model", rows: "np.ndarray") -> float:
         """For R^2 this is the RMSE, from which `measures` gets both."""
@@ -108,6 +115,9 @@ class Trial:
             _positions(classes, classes),
             lambda: _positions(model.predict(X), classes),
             lambda: sign * model.decision_function(X),
+            lambda: (
+                model.predict_proba(X) @ (model.classes[:, None] == classes)
+            ),  # it may lack some
         )
         return self._scored(fitted, rows)
 
@@ -119,11 +129,14 @@ class Trial:
 
         if self.classes is None:
             return None
-        k, commonest = len(self.classes), np.bincount(self.truth, self.data.weights).argmax()
+        sizes = np.bincount(self.truth, self.data.weights, len(self.classes))
+        k, commonest = len(sizes), sizes.argmax()
 
         def score(rows: "np.ndarray") -> float:
             guesses, f = np.full(len(rows), commonest), np.zeros((len(rows), k)[: 1 + (k > 2)])
-            return self._scored(Classifier(np.arange(k), lambda: guesses, lambda: f), rows)
+            shares = np.tile(sizes / sizes.sum(), (len(rows), 1))
+            fitted = Classifier(np.arange(k), lambda: guesses, lambda: f, lambda: shares)
+            return self._scored(fitted, rows)
 
         return float(np.mean([score(rows) for _, rows in self.folds]))
 
@@ -190,15 +203,15 @@ def _normal_or_not(data: "Dataset") -> "np.ndarray":
     return np.where(data.y == normal, 1, -1)
 
 
-def _plain(rows: "np.ndarray", folding: Folding) -> "list[Fold]":
+def _plain(rows: "np.ndarray", splitting: dict[str, Any]) -> "list[Fold]":
     from sklearn.model_selection import KFold
 
-    if len(rows) < (count := folding.folds):
+    if len(rows) < (count := splitting["n_splits"]):
         raise ValueError(f"There are too few rows ({len(rows)}) for {count} folds.")
-    return list(KFold(**folding.splitting).split(rows))
+    return list(KFold(**splitting).split(rows))
 
 
-def _by_class(data: "Dataset", rows: "np.ndarray", folding: Folding) -> "list[Fold]":
+def _by_class(data: "Dataset", rows: "np.ndarray", splitting: dict[str, Any]) -> "list[Fold]":
     """The folds that SVCCV and GridSearchCV make."""
     import numpy as np
     from sklearn.model_selection import StratifiedKFold
@@ -208,9 +221,9 @@ def _by_class(data: "Dataset", rows: "np.ndarray", folding: Folding) -> "list[Fo
     (rarest,) = data.schema.spell([classes[sizes.argmin()]])
     if data.schema.classes and len(sizes) > 1 and (sizes > 1).sum() < 2:
         raise ValueError(f"Cross-validation needs two classes of two rows, but {rarest!r} has 1.")
-    if sizes.max() < (count := folding.folds):
+    if sizes.max() < (count := splitting["n_splits"]):
         raise ValueError(f"No class has rows for {count} folds. Use --folds {sizes.max()} or less.")
     if sizes.min() < count:
         say(f"Warning: {rarest!r} has too few rows ({sizes.min()}) to be in all {count} folds.")
     with warnings.catch_warnings(action="ignore"):  # scikit-learn's of the same names no class
-        return list(StratifiedKFold(**folding.splitting).split(codes, codes))
+        return list(StratifiedKFold(**splitting).split(codes, codes))

@@ -11,7 +11,7 @@ _ADVICE = {
     "-e": "use --tol, which is a relative duality gap",
     "-m": "use --cache-size",
     "-v": "use 'qpsvm tune' with --folds",
-    "-b": "use 'qpsvm predict --format csv', which gives scores and not probabilities",
+    "-b": "use --probability to train, and --format csv to predict",
     "-h": "give nothing, as the solver chooses when to shrink (alone, -h is --help)",
     "-q": "redirect the output: results go to stdout, and remarks to stderr",
     "-l": "use --scale-range LOW,HIGH",

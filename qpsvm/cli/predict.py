@@ -26,7 +26,7 @@ def predict(
     file: DataFile,
     format: Annotated[
         Literal["lines", "table", "csv", "json", "markdown", "latex"],
-        Option(help="One prediction a line, or a table with identifiers, rows and scores."),
+        Option(help="One prediction a line, or a table with scores and any probabilities."),
     ] = "lines",
     reading: Reading,
 ) -> int:
@@ -48,8 +48,9 @@ def predict(
         raise ValueError(f"Every row of {file} lacks a number. Train the model with --impute.")
     usable = data if len(places) == len(data.rows) else data.take(places)
     with progress("predicting"):
-        predicted = model.predict(usable.X)
-        scores = {} if format == "lines" else _scores(model, usable)
+        predicted, scores = (
+            (model.predict(usable.X), {}) if format == "lines" else _scores(model, usable)
+        )
     if format == "lines":
         show(_lines(data, places, predicted))
     else:
@@ -61,15 +62,20 @@ def predict(
     return output.VERIFIED
 
 
-def _scores(model: "Model", data: "Dataset") -> Columns:
-    """The columns that follow the prediction, and say how sure it is."""
+def _scores(model: "Model", data: "Dataset") -> tuple["np.ndarray", Columns]:
+    """The predictions, and the columns that follow them and say how sure they are."""
+    predicted, f, probabilities = model.outputs(data.X)
+
+    def by_class(name: str, table: "np.ndarray") -> Columns:
+        labels = data.schema.spell(model.classes.tolist())
+        return {f"{name}_{label}": column for label, column in zip(labels, table.T, strict=True)}
+
     if model.task == "regression":
-        return {}
-    f = model.decision_function(data.X)
-    if f.ndim == 1:
-        return {"score": f}
-    labels = data.schema.spell(model.classes.tolist())
-    return {f"score_{label}": column for label, column in zip(labels, f.T, strict=True)}
+        return predicted, {}
+    columns = {"score": f} if f.ndim == 1 else by_class("score", f)
+    if probabilities is not None:
+        columns |= by_class("probability", probabilities)
+    return predicted, columns
 
 
 def _as_written(predicted: "np.ndarray", data: "Dataset") -> "np.ndarray":

@@ -23,8 +23,8 @@ def needs_probabilities(name: str) -> bool:
 
 
 def names_for(task: str) -> list[str]:
-    names = [name for name in get_scorer_names() if not _OF_PROBABILITIES.search(name)]
-    return [name for name in names if bool(_OF_TARGETS.search(name)) == (task == "regression")]
+    regression = task == "regression"
+    return [name for name in get_scorer_names() if bool(_OF_TARGETS.search(name)) == regression]
 
 
 @dataclass(eq=False, repr=False)
@@ -44,12 +44,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
     predictions: Values
     scores: Values
+    probabilities: Values
 
     def predict(self, X: Any) -> np.ndarray:
         return self.predictions()
 
     def decision_function(self, X: Any) -> np.ndarray:
         return self.scores()
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.probabilities()
 
 
 def score(
@@ -61,6 +65,8 @@ def score(
 ) -> float:
     pinball = name == "pinball"
     scorer = make_scorer(mean_pinball_loss, alpha=quantile) if pinball else get_scorer(name)
+    if isinstance(estimator, Classifier) and needs_probabilities(name):
+        scorer._kwargs["labels"] = estimator.classes_  # a fold may lack some. The scorer is a copy.
     weighted = {} if weights is None else {"sample_weight": weights}
     try:
         with warning_filters_kept:

@@ -45,6 +45,13 @@ class Training(Limits):
         bool,
         Option("--one-vs-rest", help="Set each class against the rest, not against each other."),
     ] = False
+    probability: Annotated[
+        bool, Option("--probability", help="Also fit probabilities, on five folds.")
+    ] = False
+    seed: Annotated[
+        int | None,
+        Option(metavar="N", min=0, max=2**32 - 1, help="Shuffles folds. By default 0."),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -56,6 +63,7 @@ class Training(Limits):
 
         own = {name: value for name, value in vars(self).items() if name != "threads"}
         own["against_rest"] = own.pop("one_vs_rest")
+        own["seed"] = self.seed or 0
         own |= {"scale": setup.scale, "span": setup.span, "one_hot": data.schema.one_hot}
         own["impute"] = setup.impute
         return Settings(**point, **setup.arguments(data), **own)

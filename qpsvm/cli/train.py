@@ -46,7 +46,9 @@ def train(
       qpsvm train heart_scale heart.model -c 8 -g 0.03 --format libsvm
     """
     chosen = point.arguments(setup)
-    setup.refuse_classes(one_vs_rest=training.one_vs_rest)
+    setup.refuse_classes(one_vs_rest=training.one_vs_rest, probability=training.probability)
+    if training.seed is not None and not training.probability:
+        say("Warning: --seed is ignored, as only --probability shuffles.")
     check_model_output(model_file, file)
     data = reading.for_training(file, setup)
     say(data.summary)
@@ -86,6 +88,7 @@ def _described(model: "Model") -> str:
     parts += [] if kernel.name in ("linear", "precomputed") else [f"gamma {kernel.gamma:g}"]
     parts += [f"{name} {value:g}" for name, value in given.items() if isinstance(value, float)]
     parts += ["one against the rest"] if model.against_rest else []
+    parts += [] if model.sigmoids is None else ["probabilities"]
     parts += ["squared loss"] if given.get("squared") else []
     parts += [f"intercept {given['intercept']}"] if given.get("intercept", "free") != "free" else []
     return ", ".join([*parts, f"{len(model.owners):,} support vectors"])

@@ -72,7 +72,7 @@ def tune(
     from qpsvm.reports.tables import format_table
 
     fixed, grid = setup.parameters(), _grid(setup, C, gamma, epsilon=epsilon, nu=nu)
-    setup.refuse_classes(one_vs_rest=training.one_vs_rest)
+    setup.refuse_classes(one_vs_rest=training.one_vs_rest, probability=training.probability)
     folding.check(setup)
     if model_file:
         check_model_output(model_file, file)
@@ -80,14 +80,17 @@ def tune(
     say(data.summary)
     settings = training.settings(setup, data, **fixed)
     rows = Labelled.of(data.X, data.y, data.weights, setup.name, gaps=setup.impute)
-    trial = Trial.of(data, folding, settings.quantile if setup.reads("quantile") else None)
+    quantile = settings.quantile if setup.reads("quantile") else None
+    trial = Trial.of(data, folding, training.seed, quantile)
+    on_folds = replace(settings, probability=trial.needs_probabilities)
+    settings = on_folds if on_folds.probability else settings
     setup.hint_at_scaling(data)
     can_weigh = setup.task == "classification" and not (setup.class_weight or setup.hard_margin)
     can_weigh &= trial.name != "accuracy"  # which counts every row alike
     with fitting("cross-validating", data, training.threads) as update, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="sklearn")  # of poor points, which score so
         constant = trial.constant_score()  # first, since the scorer may refuse these data
-        table = Search(rows, settings, trial, update).table(grid, can_weigh and is_skewed(data))
+        table = Search(rows, on_folds, trial, update).table(grid, can_weigh and is_skewed(data))
 
     gaps, scored = table.pop("gap"), table[trial.name].notna()
     if not scored.any():

@@ -67,6 +67,7 @@ def _from_libsvm(fitted: Any, labels: list[Any]) -> dict[str, Any]:
         vectors = inputs.matrix(fitted.support_vectors_)
     kernel = make_kernel(fitted.kernel, fitted._gamma or 1.0, fitted.degree, fitted.coef0, vectors)
     w = pair_weights(alpha, owners, vectors) if kernel.name == "linear" and count <= 2 else None
+    A, B = (getattr(fitted, name, np.empty(0)) for name in ("_probA", "_probB"))  # probA_ warns
     return {
         "kernel": kernel,
         "n_features": fitted.shape_fit_[1],
@@ -77,6 +78,7 @@ def _from_libsvm(fitted: Any, labels: list[Any]) -> dict[str, Any]:
         "intercepts": sign * fitted.intercept_,
         "w": inputs.matrix(w) if sparse.issparse(w) else w,
         "class_weights": fitted.class_weight_ if count else None,
+        "sigmoids": np.array([-A, B]) if count and len(A) else None,
         "break_ties": bool(count) and fitted.break_ties,
     }
 

@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 
 from qpsvm.common.arrays import Floats, Indices, read_only
 from qpsvm.estimators.base import Machine, Voting, WithKernel
+from qpsvm.estimators.probabilities import WithProbabilities
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import to_layout
 from qpsvm.models.training import train
@@ -68,9 +69,7 @@ class KernelMachine(Machine, WithKernel):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KernelClassifier(ClassifierMixin, Voting, KernelMachine):
-    random_state: Any = None
-
+class KernelClassifier(ClassifierMixin, WithProbabilities, Voting, KernelMachine):
     @property
     def dual_coef_(self) -> Any:
         return self._as_input(-self._sign * to_layout(self.model_.alpha, self.model_.owners))
@@ -104,8 +103,10 @@ class SVC(KernelClassifier):
         Start from the multipliers of the last fit, row by row.
     decision_function_shape, break_ties, verbose
         As in scikit-learn.
-    shrinking, random_state
-        Without effect, as they are on the solution in scikit-learn.
+    probability : bool
+        Give `predict_proba`, by cross-validation on folds that `random_state` shuffles.
+    shrinking
+        Without effect, as it is on the solution in scikit-learn.
 
     Attributes
     ----------

@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,9 +20,11 @@ from sklearn.utils.validation import check_is_fitted
 from qpsvm.common.arrays import Indices
 from qpsvm.estimators.base import Estimator, Machine, Voting, WithKernel
 from qpsvm.estimators.kernel_machines import SVC, SVR
+from qpsvm.estimators.probabilities import WithProbabilities
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.model import Model
 from qpsvm.models.parallel import Progress
+from qpsvm.models.settings import Settings
 from qpsvm.models.tuning import GridScores, Scorer, cross_validate
 from qpsvm.numerics.threads import warning_filters_kept
 
@@ -60,7 +62,7 @@ class SearchEstimator(WithKernel):
             raise ValueError("cv gave no folds. If it is a generator, it may have been used up.")
         scorer = self._scorer(data, labels)
         grid = {name: getattr(self, f"{name}s") for name in self._searched}
-        search = cross_validate(data, self._settings(), grid, folds, scorer, progress)
+        search = cross_validate(data, self._fold_settings(), grid, folds, scorer, progress)
 
         self.cv_results_ = results = _results(search, self.tol)
         if np.isnan(results["mean_test_score"]).all():
@@ -95,10 +97,24 @@ class SearchEstimator(WithKernel):
         searching = ("cv", "scoring", *(f"{name}s" for name in self._searched))
         return self._machine(**{n: value for n, value in parameters if n not in searching} | chosen)
 
-    def _scoring(self) -> Callable[..., float]:
+    def _fold_settings(self) -> Settings:
+        """Probabilities take five more fits each, so folds have them only for a score's sake."""
+        settings = self._settings()
+        if self.scoring is None:
+            return replace(settings, probability=False)
+        methods = np.atleast_1d(getattr(self._checked_scorer(), "_response_method", ())).tolist()
+        needed = methods[:1] in (["predict_proba"], ["predict_log_proba"])
+        if needed and not settings.probability and len(methods) == 1:
+            raise ValueError(f"scoring={self.scoring!r} needs a classifier with probability=True.")
+        return replace(settings, probability=False) if methods and not needed else settings
+
+    def _checked_scorer(self) -> Callable[..., float]:
         if not (isinstance(self.scoring, str) or callable(self.scoring)):
             raise ValueError(f"scoring must be one name or function, not {self.scoring!r}.")
-        scorer = check_scoring(self, self.scoring)
+        return check_scoring(self, self.scoring)
+
+    def _scoring(self) -> Callable[..., float]:
+        scorer = self._checked_scorer()
         function = getattr(scorer, "_score_func", scorer)
         weighs = "sample_weight" in inspect.signature(function).parameters
 
@@ -128,7 +144,7 @@ class SearchEstimator(WithKernel):
 
 
 @dataclass(eq=False, repr=False)
-class SVCCV(ClassifierMixin, Voting, SearchEstimator):
+class SVCCV(ClassifierMixin, WithProbabilities, Voting, SearchEstimator):
     """`SVC` with C and gamma chosen by cross-validation, and then fitted on all the rows.
 
     Parameters
@@ -139,7 +155,7 @@ class SVCCV(ClassifierMixin, Voting, SearchEstimator):
         By default 1/64, 1/16, 1/4, 1 and 4 times gamma="scale", which is settled on all the rows.
         A kernel without a gamma ignores them.
     cv, scoring
-        As for GridSearchCV, with a single score.
+        As for GridSearchCV, with a single score. One of probabilities needs `probability=True`.
     scale : bool
         Standardise the columns, within each fold.
 

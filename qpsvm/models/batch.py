@@ -49,8 +49,12 @@ def solve_batch(
     start: Ledger | None,
     deadline: float,
     tell: Callable[[int], None],
+    chained: bool = True,
 ) -> None:
-    """Enter the pairs in each ledger, starting from the one before. `tell` hears of those done."""
+    """Enter the pairs in each ledger, from the one before if `chained`. `tell` hears of those done.
+
+    A row whose bounds are both 0 takes no part, and gets its score.
+    """
     owners, count = path[0].owners, len(path[0].labels)
     rows = np.argsort(owners, kind="stable")
     starts = owners[rows].searchsorted(np.arange(count + 1))
@@ -85,7 +89,7 @@ def solve_batch(
                 report_gap(
                     solve_pairs(piece, classes, own[down], between, own[across], books, space)
                 )
-            alpha = ledger.alpha
+            alpha = ledger.alpha if chained else first
         tell(len(piece))
 
     pieces = [pairs]

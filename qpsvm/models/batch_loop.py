@@ -79,14 +79,15 @@ def solve_pairs(
         target, lower, upper, signs = work[0, :n], work[1, :n], work[2, :n], work[3, :n]
         c, f, magnitudes, roundoffs = work[4, :n], work[5, :n], work[6, :n], work[7, :n]
         held, slots, own = whole[0], whole[1, :n], whole[2, :n]
+        held[0], hard = 0, False
         for i in range(n):
             side = np.int64(i >= split)
             row = own[i] = rows[starts[b] + i - split if side else starts[a] + i]
             target[i], signs[i], slots[i] = books.losses[side, 0, row], 2.0 * side - 1, -1
             lower[i], upper[i] = books.losses[side, 1, row], books.losses[side, 2, row]
+            hard |= math.isinf(lower[i])
             magnitudes[i], roundoffs[i] = classes.magnitudes[row], classes.roundoffs[row]
             c[i] = signs[i] * books.start[a if side else b, row] if len(books.start) else 0.0
-        held[0], hard = 0, math.isinf(lower[0])
         sums = 0.0, record.budget, record.exact_budget, math.inf
         terms = Packed(target, lower, upper, signs, hard, False, 0.0, False, *sums)
         corners = classes.corners[a], classes.corners[b]
@@ -173,7 +174,8 @@ def _bound(
         f, price = scores[i] + b, 0.0 if terms.hard else terms.upper[i] - terms.lower[i]
         excess = terms.signs[i] * (terms.target[i] - f) - epsilon
         gaps += hinge_gaps(abs(c[i]), price, excess)
-        violation, error = max(violation, excess), max(error, errors[i])
+        violation = max(violation, excess if terms.lower[i] < terms.upper[i] else 0.0)
+        error = max(error, errors[i])
         low, high = min(low, f), max(high, f)
     record.w_norm, record.dual_feasibility = math.sqrt(max(square, 0.0)), miss / size if size else 0
     record.primal_feasibility = violation if terms.hard else 0.0

@@ -17,7 +17,8 @@ from qpsvm.data.libsvm_text import parse_pairs
 from qpsvm.data.matrices import MAX_FEATURES
 from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.model import Model
-from qpsvm.models.pairs import from_layout, pair_weights, reordered_pairs
+from qpsvm.models.pairs import from_layout, pair_weights, reordered_pairs, reordered_sigmoids
+from qpsvm.models.parts import part_count
 from qpsvm.problems.families import FAMILIES
 
 SVM_TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")  # our families' names too
@@ -144,6 +145,7 @@ def read_libsvm_model(content: str) -> Model:
         w=w,
         precedence=precedence,
         family=family,
+        sigmoids=_sigmoids(text, order),
         schema=Schema(
             width,
             tuple(labels[order].tolist()),
@@ -152,6 +154,14 @@ def read_libsvm_model(content: str) -> Model:
             task=task,
         ),
     )
+
+
+def _sigmoids(text: _Text, order: Indices) -> Floats | None:
+    """A pair's earlier label has the probability 1 / (1 + exp(probA value + probB))."""
+    if not (len(order) and text.header.keys() & {"probA", "probB"}):
+        return None
+    A, B = (text.numbers(key, part_count(len(order))) for key in ("probA", "probB"))
+    return reordered_sigmoids(np.array([-A, B]), order)
 
 
 def _kernel(text: _Text) -> Kernel:

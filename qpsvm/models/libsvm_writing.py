@@ -13,7 +13,7 @@ from qpsvm.data.dataset import Schema
 from qpsvm.kernels.formulas import make_kernel
 from qpsvm.models.libsvm_reading import KERNEL_PARAMETERS, SVM_TYPES
 from qpsvm.models.model import Model
-from qpsvm.models.pairs import pair_weights, reordered_pairs, to_layout
+from qpsvm.models.pairs import pair_weights, reordered_pairs, reordered_sigmoids, to_layout
 from qpsvm.models.settings import Settings
 from qpsvm.problems.families import FAMILIES
 
@@ -39,6 +39,9 @@ def write_libsvm_model(model: Model, path: str | os.PathLike[str]) -> None:
         vectors, coefficients = vectors[listed], to_layout(alpha[order], owners).T[listed]
         rho = reordered_pairs(model.intercepts, order)
         classes["label"] = model.classes[order].astype(int).tolist()
+        if model.sigmoids is not None:
+            slopes, offsets = reordered_sigmoids(model.sigmoids, order)
+            classes |= {"probA": (-slopes).tolist(), "probB": offsets.tolist()}
         classes["nr_sv"] = np.bincount(owners, minlength=len(order)).tolist()
     else:
         coefficients, rho = alpha.T, -model.intercepts - TINY * (model.task == "detection")

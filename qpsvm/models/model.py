@@ -22,6 +22,7 @@ from qpsvm.models.checked import Checked
 from qpsvm.models.imputing import filled, with_gaps
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.parts import Part, part_count, parts_of
+from qpsvm.models.probabilities import class_probabilities
 from qpsvm.models.scaling import Scaling
 from qpsvm.problems.families import FAMILIES
 
@@ -45,6 +46,7 @@ class Model(Checked):
         give them well enough: see `weights`.
     precedence : the classes in the order in which they win a tied vote
     parameters : those of the family's, such as C, that the model is known to be trained with
+    sigmoids : a line of slopes and one of offsets, which turn each part's f into a probability
     fill : for each feature, what takes the place of a missing number, before scaling
     target_scaling : what a regression's targets were standardised by. Predictions undo it.
     break_ties : whether a tied vote goes to the most confident class instead
@@ -65,6 +67,7 @@ class Model(Checked):
     against_rest: bool = False
     class_weights: Floats | None = None
     certificates: Ledger | tuple[()] = ()
+    sigmoids: Floats | None = None
     fill: Floats | None = None
     scaling: Scaling | None = None
     target_scaling: Scaling | None = None
@@ -90,6 +93,8 @@ class Model(Checked):
         k = len(self.classes)
         if k < 2 if self.task == "classification" else k > 0:
             raise ValueError("a classifier needs at least two classes, and other models have none")
+        if self.sigmoids is not None and not k:
+            raise ValueError("only a classifier has sigmoids")
         if self.against_rest and k < 3:
             raise ValueError("one against the rest needs at least three classes")
         if self.target_scaling and (self.task != "regression" or self.target_scaling.mean.size > 1):
@@ -113,6 +118,8 @@ class Model(Checked):
             self._freeze("w", p, d)
         if self.class_weights is not None:
             self._freeze("class_weights", k)
+        if self.sigmoids is not None:
+            self._freeze("sigmoids", 2, p)
         if self.fill is not None:
             self._freeze("fill", d)
         if self.scaling and len(self.scaling.mean) != d:
@@ -175,21 +182,49 @@ class Model(Checked):
         """Each row's label, or its value in the target's units, or -1 for an outlier, else +1."""
         if not len(self.classes):
             return predictions(self.decision_function(X), self.task, None)
-        if self.against_rest or (self.break_ties and len(self.classes) > 2):
-            return self.classes[self.decision_function(X).argmax(axis=1)]
-        return self.classes[self._evaluate(X, lambda f: pairs.winners(f, self.precedence))]
+        return self.classes[self._evaluate(X, self._winners)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """For each row, the probability of each of `classes`."""
+        if self.sigmoids is None:
+            raise ValueError(
+                "This model has no probabilities. Train a classifier with probability=True."
+            )
+        return self._evaluate(X, self._probabilities)
+
+    def outputs(self, X: Any) -> tuple[NDArray[Any], Floats, Floats | None]:
+        """`predict`, `decision_function` and any `predict_proba`, from one evaluation."""
+        if not len(self.classes):
+            f = self.decision_function(X)
+            return predictions(f, self.task, None), f, None
+        steps = [self._winners, self._scores] + [self._probabilities] * (self.sigmoids is not None)
+        table = self._evaluate(X, lambda f: np.vstack([step(f) for step in steps]))
+        count = len(self.classes)
+        scores = table[:, 1] if count == 2 else table[:, 1 : 1 + count]
+        probabilities = None if self.sigmoids is None else table[:, -count:]
+        return self.classes[table[:, 0].astype(np.intp)], scores, probabilities
 
     def decision_function(self, X: Any) -> Floats:
         """f(x), which is positive for `classes[1]`. For more classes, a score for each."""
         if len(self.intercepts) == 1:
             return self.pair_values(X)[:, 0]
-        if self.against_rest:
-            return self.pair_values(X)
-        return self._evaluate(X, lambda f: pairs.class_scores(f, self.precedence))
+        return self._evaluate(X, self._scores)
 
     def pair_values(self, X: Any) -> Floats:
         """f(x) for each row and each part."""
         return self._evaluate(X, self.target_scaling.undo if self.target_scaling else lambda f: f)
+
+    def _winners(self, f: Floats) -> Indices:
+        if self.against_rest or (self.break_ties and len(self.classes) > 2):
+            return self._scores(f).argmax(axis=0)
+        return pairs.winners(f, self.precedence)
+
+    def _scores(self, f: Floats) -> Floats:
+        return f if self.against_rest or len(f) == 1 else pairs.class_scores(f, self.precedence)
+
+    def _probabilities(self, f: Floats) -> Floats:
+        assert self.sigmoids is not None
+        return class_probabilities(f, self.sigmoids, len(self.classes), self.against_rest)
 
     def widened(self, width: int) -> "Model":
         """The same model for `width` features, of which the new ones were zero in training."""

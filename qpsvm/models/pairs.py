@@ -52,6 +52,12 @@ def reordered_pairs(values: Floats, order: Indices) -> Floats:
     return (table - table.T)[np.ix_(order, order)][pairs]
 
 
+def reordered_sigmoids(sigmoids: Floats, order: Indices) -> Floats:
+    """Likewise. Where a pair's classes change places, f and the offset change sign."""
+    slopes, offsets = (reordered_pairs(line, order) for line in sigmoids)
+    return np.array([slopes * reordered_pairs(np.ones(len(slopes)), order), offsets])
+
+
 def pair_weights(alpha: Floats, owners: Indices, vectors: Matrix) -> Matrix:
     """sum_i alpha_i y_i x_i for each pair, or for a model without classes."""
     if len(alpha) == 1:

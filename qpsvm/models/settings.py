@@ -20,6 +20,7 @@ class Settings(Parameters):
     span : with `scale`, the range to map each column to, in place of standardising it
     max_iter : for each part
     time_limit, cache_size : in seconds and in MiB, as totals over all the model's parts
+    probability, seed : fit the sigmoids that give probabilities, on folds shuffled by this seed
     batch_from : the fewest pairs to solve together. A lone fit of fewer would not repay compiling.
     """
 
@@ -42,6 +43,8 @@ class Settings(Parameters):
     max_iter: int = -1
     cache_size: float = 1024
     memory_limit: float = 2048
+    probability: bool = False
+    seed: int = 0
     batch_from: int = 200
 
     @property

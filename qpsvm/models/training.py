@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from qpsvm.models.batch import small_pairs, solve_batch
 from qpsvm.models.batch_loop import MOST_HELD
 from qpsvm.models.blank import blank_ledger
 from qpsvm.models.certificates import PairCertificate, constancy, title_of
+from qpsvm.models.held_out import cross_validated_sigmoids
 from qpsvm.models.imputing import fill_values, filled
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.ledger import ENDINGS, Ledger
@@ -140,18 +142,7 @@ class Trainer:
         finished[:] = [self.part_count - len(places)]
 
         def run(problem: Problem, near: Solution | None, tol: float = settings.tol) -> Solution:
-            left = None if limit == math.inf else max(deadline - clock(), 1e-9)
-            method = (settings.formulation, settings.backend, tol)
-            memory = settings.memory_limit
-            return solve(
-                problem,
-                *method,
-                left,
-                near,
-                options=options,
-                memory_limit=memory,
-                max_iter=settings.max_iter,
-            )
+            return self.solved(problem, near, tol, deadline, sharers)
 
         def solve_part(place: int) -> None:
             part = self._part(place)
@@ -182,14 +173,39 @@ class Trainer:
 
         # The user's function may not be safe under threads.
         with limit_threads(1 if self.kernel.name == "callable" and self.part_count > 1 else None):
-            cache, waiting = cache_size / (threads_for(places) or 1), set(places)
-            options = {"cache_size": cache} if settings.backend in ("auto", "smo") else {}
+            sharers, waiting = threads_for(places), set(places)
             map_solves(solve_in_time, places)
         for fit, verified in zip(fits, done, strict=True):
             late = [place for place in waiting if not verified[place]]
             fit.ledger.findings.update(dict.fromkeys(late, LATE))
             fit.ledger.numbers["ending"][late] = ENDINGS.index(Status.time_limit)
-        return [self._model(fit) for fit in fits]
+        calibrate = partial(cross_validated_sigmoids, self, batch, deadline, progress)
+        return [
+            self._model(fit, calibrate(fit.C, fit.ledger) if settings.probability else None)
+            for fit in fits
+        ]
+
+    def solved(
+        self, problem: Problem, near: Solution | None, tol: float, deadline: float, sharers: int
+    ) -> Solution:
+        """One of `sharers` solves that run at once, and so share the cache."""
+        settings = self.settings
+        left = None if deadline == math.inf else max(deadline - clock(), 1e-9)
+        method = (settings.formulation, settings.backend, tol)
+        cache = settings.cache_size / sharers
+        return solve(
+            problem,
+            *method,
+            left,
+            near,
+            options={"cache_size": cache} if settings.backend in ("auto", "smo") else {},
+            memory_limit=settings.memory_limit,
+            max_iter=settings.max_iter,
+        )
+
+    def posed(self, place: int, C: float) -> tuple[Problem, Indices]:
+        """A part's problem, and the rows that it has."""
+        return self._problem(self._part(place), C)
 
     def _batch(self, cache_bytes: float) -> tuple[Indices, Gram] | None:
         """The pairs to solve together, if there are any, and their kernel."""
@@ -287,7 +303,7 @@ class Trainer:
             raise error
         fit.ledger.enter(place, certificate)
 
-    def _model(self, fit: _Fit) -> Model:
+    def _model(self, fit: _Fit, sigmoids: Floats | None) -> Model:
         (C, ledger, own_weights), data, count = fit, self.data, len(self.codes)
         support = np.flatnonzero(ledger.alpha.any(axis=0))
         owners = ledger.owners[support] % (count or 1)
@@ -320,6 +336,7 @@ class Trainer:
             against_rest=self.against_rest,
             class_weights=self.class_weights[self.codes] if count else None,
             certificates=ledger,
+            sigmoids=sigmoids,
             fill=self.fill,
             scaling=self.scaling,
             target_scaling=self.target_scaling,

@@ -172,3 +172,6 @@ def batched_pair(values: Any, nanoseconds: float) -> Any:
 def solved_pair(rows: Any, nanoseconds: float, linear: bool) -> Any:
     """Solving it alone, which makes only the values that it needs."""
     return 3e6 + rows * nanoseconds * (200 if linear else rows / 4)
+
+
+SIGMOID_VALUE = 150.0  # one value's share in fitting a sigmoid, over all of Newton's steps

@@ -104,7 +104,6 @@ def test_a_regression_takes_scorers_and_shuffles(qpsvm):
     [
         ("f1", "f1_macro"),
         ("roc_auc", "does not suit"),
-        ("neg_log_loss", "probabilities"),
         ("r2", "Unknown"),
     ],
 )

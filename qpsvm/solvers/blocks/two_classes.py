@@ -118,6 +118,9 @@ def optimise(pair: Pair, terms: Packed, c: Floats, aim: float, tol: float, exact
         margin = square / size if terms.exact_budget else 1.0  # under a budget, it is at most that
         below, above = levels_of(pair, terms, c, residual)
         least = min(goal, ROUGH * margin) if n > 2 * FEW else -math.inf
+        for i in range(n):
+            if terms.lower[i] == terms.upper[i]:  # held out, and so never worth admitting
+                residual[i] = -terms.signs[i] * math.inf
         more = _admit_worst(pair, residual, np.int64(0), pair.split, below, -1.0, least)
         more += _admit_worst(pair, residual, pair.split, n, above, 1.0, least)
         if goal < math.inf and not more:
