@@ -56,7 +56,7 @@ def dense(X: Matrix) -> Floats:
 
 def narrowed(X: Matrix) -> Matrix:
     """X without the columns in which it stores nothing, if it is sparse and they are many."""
-    if isinstance(X, np.ndarray) or X.shape[1] <= X.nnz + 1:
+    if isinstance(X, np.ndarray) or X.shape[1] <= 4 * X.nnz + 1:
         return X
     used, indices = np.unique(X.indices, return_inverse=True)
     return csr_array((X.data, indices, X.indptr), shape=(X.shape[0], max(1, len(used))))

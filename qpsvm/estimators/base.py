@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -195,7 +196,8 @@ class Machine(Estimator):
 
 def _is_plain(X: Any) -> bool:
     """Whether our own checks are enough. scikit-learn's take as long as a small fit."""
-    return type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" and X.size > 0
+    plain = type(X) in (np.ndarray, sparse.csr_array, sparse.csr_matrix)
+    return plain and X.ndim == 2 and X.dtype.kind == "f" and X.size > 0
 
 
 def _is_plain_target(y: Any, task: str) -> bool:

@@ -39,6 +39,12 @@ class Centred:
         every[self.used] = w
         return every
 
+    def as_row(self, w: Floats) -> Matrix:
+        """The same as a matrix of one row, which is sparse if most columns are empty."""
+        if self.used is None:
+            return w[None]
+        return sparse.csr_array((w, self.used, [0, len(w)]), shape=(1, self.width))
+
     def unseen(self, w: Floats) -> Floats:
         """The user's weights, other than zeros, on columns that X leaves out."""
         if self.used is None or np.count_nonzero(w) == np.count_nonzero(w[self.used]):

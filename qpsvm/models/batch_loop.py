@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
+from qpsvm.models.records import fill_record
 from qpsvm.numerics.compiled import borrowing, compiled, inlined, inner
 from qpsvm.numerics.summation import RUN
 from qpsvm.problems.feasibility import clip, imbalance, mend_sums, misses
 from qpsvm.problems.sums import sum_errors
-from qpsvm.problems.terms import Packed, hinge_gaps
+from qpsvm.problems.terms import Packed
 from qpsvm.solvers.blocks.two_classes import WORK, Pair, levels_of, optimise, times
 from qpsvm.verifier.certificate import is_flat
 from qpsvm.verifier.directions import square_of
-from qpsvm.verifier.objectives import dual_bound, primal_bound
 
 MOST_HELD = 1500  # rows in a working set. A pair that needs more is left to `solve`.
 
@@ -110,9 +110,11 @@ def solve_pairs(
                 work[8, i] = target[i] * aim - f[i]
             below, above = levels_of(pair, terms, c, work[8, :n])
             record.b, record.epsilon = (above + below) / 2, (above - below) / 2
-            gap, error, books.flat[place] = _bound(terms, c, f, errors, magnitudes, record)
+            square = square_of(terms, c, f, errors, magnitudes, imbalance(terms, c))[:2]
+            gap, low, high = fill_record(record, terms, c, f, errors, square, square)
+            books.flat[place] = not terms.exact_budget and is_flat(low, high, 1.0)
             for i in range(n):
-                line = b if i < split else a
+                line, error = b if i < split else a, max(error, errors[i])
                 books.alpha[line, own[i]], books.scores[line, own[i]] = abs(c[i]), f[i] + record.b
             if gap <= record.tol:
                 break
@@ -153,34 +155,3 @@ def _set_errors(
     made = sum_errors(magnitudes, roundoffs, additions, c)
     for i in range(len(c)):
         errors[i] = made[i] + ROUNDOFF * abs(f[i])
-
-
-@inlined
-def _bound(
-    terms: Packed, c: Floats, scores: Floats, errors: Floats, magnitudes: Floats, record: Any
-) -> tuple[float, float, bool]:
-    """Fill in the record. Return its shortfall, the largest error, and whether f is constant."""
-    moved, b, epsilon = imbalance(terms, c), record.b, record.epsilon
-    square, square_error, _ = square_of(terms, c, scores, errors, magnitudes, moved)
-    record.primal, above = primal_bound(
-        terms, scores, errors, square, square_error, b, 0.0, epsilon
-    )
-    record.dual, below = dual_bound(terms, c, square, square_error, moved)
-    record.scale, record.rounding = max(abs(record.primal), abs(record.dual)), above + below
-    miss, size = misses(terms, c)
-    gaps = violation = error = 0.0
-    low, high = math.inf, -math.inf
-    for i in range(len(c)):
-        f, price = scores[i] + b, 0.0 if terms.hard else terms.upper[i] - terms.lower[i]
-        excess = terms.signs[i] * (terms.target[i] - f) - epsilon
-        gaps += hinge_gaps(abs(c[i]), price, excess)
-        violation = max(violation, excess if terms.lower[i] < terms.upper[i] else 0.0)
-        error = max(error, errors[i])
-        low, high = min(low, f), max(high, f)
-    record.w_norm, record.dual_feasibility = math.sqrt(max(square, 0.0)), miss / size if size else 0
-    record.primal_feasibility = violation if terms.hard else 0.0
-    finite = 0 < record.scale < math.inf
-    record.complementarity = gaps / (record.scale if finite else size if size else 1.0)
-    gap = (record.primal - record.dual) / record.scale if finite else math.inf
-    flat = not terms.exact_budget and is_flat(low, high, 1.0)
-    return max(gap, record.primal_feasibility), error, flat

@@ -87,9 +87,9 @@ class Ledger(Sequence[PairCertificate]):
     @property
     def shortfalls(self) -> Floats:
         """For each part, the least tol at which it is verified."""
-        if not self.labels:
-            return np.array([self.certificate(0).shortfall])
         own = self.numbers
+        if not self.labels and own["zero_optimum"][0]:
+            return np.array([self.certificate(0).shortfall])
         with np.errstate(all="ignore"):
             gaps = (own["primal"] - own["dual"]) / own["scale"]
         gaps[~((own["scale"] > 0) & (own["scale"] < math.inf))] = math.inf

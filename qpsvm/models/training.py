@@ -1,7 +1,7 @@
 """Training a model of any family, part by part."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -12,7 +12,9 @@ from scipy import sparse
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices, Matrix
+from qpsvm.common.caching import cached_property
 from qpsvm.data.dataset import Schema
+from qpsvm.kernels.centring import Centred, centred
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.kernels.gram import Gram, KeptGram
@@ -24,6 +26,7 @@ from qpsvm.models.held_out import cross_validated_sigmoids
 from qpsvm.models.imputing import fill_values, filled
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.ledger import ENDINGS, Ledger
+from qpsvm.models.linear_batch import LinearBatch
 from qpsvm.models.model import Model, read_by
 from qpsvm.models.pairs import pair_numbers, pair_weights, usual_precedence
 from qpsvm.models.parallel import Progress, map_solves, threads_for
@@ -135,10 +138,13 @@ class Trainer:
             ledgers, linear = [fit.ledger for fit in fits], self.kernel.name == "linear"
             earlier = start.certificates or None if start else None
             solve_batch(*batch, linear, ledgers, earlier, deadline, tell)
+        batched = bool(batch or (not start and self._solve_linear_batch(fits, deadline, tell)))
         done = np.array(
-            [fit.ledger.verified if batch else [False] * self.part_count for fit in fits]
+            [fit.ledger.verified if batched else [False] * self.part_count for fit in fits]
         )
         places = np.flatnonzero(~done.all(axis=0)).tolist()
+        if not places and not settings.probability:
+            return [self._model(fit, None) for fit in fits]
         finished[:] = [self.part_count - len(places)]
 
         def run(problem: Problem, near: Solution | None, tol: float = settings.tol) -> Solution:
@@ -152,7 +158,7 @@ class Trainer:
                 solution = carried_over(earlier, start.C or problem.C, problem, rows)
             for fit in compress(fits, ~done[:, place]):
                 problem = problem if problem.C == fit.C else problem.with_C(fit.C)
-                if batch and (near := fit.ledger.certificate(place)).relative_gap < CLOSE:
+                if batched and (near := fit.ledger.certificate(place)).relative_gap < CLOSE:
                     solution = carried_over(near, fit.C, problem, rows)
                 # Without convexity, another start could lead to another model.
                 solution = solution if problem.convex else None
@@ -228,6 +234,26 @@ class Trainer:
         pairs = small_pairs(sizes, gram, linear, cache_bytes)
         return (pairs, gram) if len(pairs) else None
 
+    def _solve_linear_batch(
+        self, fits: list[_Fit], deadline: float, tell: Callable[[int], None]
+    ) -> bool:
+        """Try the parts of LIBLINEAR's problem together, and say whether any was entered."""
+        settings, X, (C, ledger, weights) = self.settings, self.data.X, fits[0]
+        usual = (settings.formulation, settings.backend) == ("kernel_dual", "auto")
+        plain = self.family.name in ("c_svc", "epsilon_svr") and settings.intercept != "free"
+        if not (usual and plain and self.kernel.name == "linear" and math.inf > C) or self.paired:
+            return False
+        if len(fits) > 1 or self.part_count < settings.batch_from or X.shape[1] > LINEAR_WIDTH:
+            return False
+        for place, w in LinearBatch(self._centred.points, ledger).solve(deadline, tell).items():
+            weights[place] = self._centred.as_row(w)
+        return bool(weights)
+
+    @cached_property
+    def _centred(self) -> Centred:
+        """The data as a linear solver sees it in every part, where the intercept is not free."""
+        return centred(self.data.X, may_move=False)
+
     def _blank(self, C: float) -> _Fit:
         sides = self.counted if self.against_rest else self.data, self.data
         given = (
@@ -274,7 +300,10 @@ class Trainer:
                 rows = np.arange(len(self.gram))
         given = {"C": C, "family": self.family.name, "assume_psd": assume_psd}
         given["allow_indefinite"] = not self.kernel.is_known_psd
-        return data.problem(rows, part, kernel, vars(self.parameters) | given), rows
+        problem = data.problem(rows, part, kernel, vars(self.parameters) | given)
+        if problem.linear and len(rows) == len(data.codes) and not problem.terms.free_intercept:
+            problem = problem.with_centred(self._centred)
+        return problem, rows
 
     def _keep(
         self, fit: _Fit, place: int, solution: Solution, rows: Indices, classes: tuple[Any, ...]
@@ -347,16 +376,21 @@ class Trainer:
     ) -> Matrix:
         """w for every part: its own, or else that of its multipliers."""
         dense, count = isinstance(vectors, np.ndarray), self.part_count
-        stack: Any = np.vstack if dense else sparse.vstack
         if len(own) == count:
-            return stack([own[place] for place in range(count)])
+            return _stacked([own[place] for place in range(count)])
         if self.against_rest:  # the others were not reached
             w: Any = (np.zeros if dense else sparse.csr_array)((count, vectors.shape[1]))
         else:
             w = pair_weights(alpha, owners, vectors)
         sources = np.arange(count)
         sources[list(own)] = count + np.arange(len(own))
-        return stack([w, *own.values()])[sources] if own else w
+        return _stacked([w, *own.values()])[sources] if own else w
+
+
+def _stacked(rows: list[Any]) -> Any:
+    if any(map(sparse.issparse, rows)):
+        return sparse.vstack([*map(sparse.csr_array, rows)])
+    return np.concatenate(rows)
 
 
 def _earlier(start: Model, classes: tuple[Any, ...]) -> PairCertificate | None:

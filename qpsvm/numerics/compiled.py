@@ -50,6 +50,11 @@ def inner(function: Callable[..., Any]) -> Any:
     return _compile(function, {"contract"}, _nrt=False, no_cpython_wrapper=True)
 
 
+def reordered_inner(function: Callable[..., Any]) -> Any:
+    """As `inner`, with sums in any order."""
+    return _compile(function, {"contract", "reassoc", "nsz"}, _nrt=False, no_cpython_wrapper=True)
+
+
 def inlined(function: Callable[..., Any]) -> Any:
     """Copy into each compiled caller, whose rule for the order of sums it then follows."""
     return _compile(function, {"contract"}, inline="always")

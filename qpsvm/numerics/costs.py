@@ -175,3 +175,9 @@ def solved_pair(rows: Any, nanoseconds: float, linear: bool) -> Any:
 
 
 SIGMOID_VALUE = 150.0  # one value's share in fitting a sigmoid, over all of Newton's steps
+LONGEST_BATCHED = 2e7  # of a linear part in compiled code, which looks at no clock
+
+
+def compiled_step(rows: int, row: float, width: int) -> float:
+    """A Newton step with no Python around it, given the cost of one product with a row."""
+    return rows * (row + 4 * LINE_SEARCH) + cholesky(width)

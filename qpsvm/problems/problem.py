@@ -213,6 +213,12 @@ class Problem(Frozen):
         other._refuse_unbounded()
         return other
 
+    def with_centred(self, shared: Centred) -> "Problem":
+        """The same problem, given what `centred` would work out."""
+        other = self._twin()
+        other._set(centred=shared)
+        return other
+
     def with_gram_kept(self) -> "Problem":
         """The same problem, holding its whole Gram matrix in memory."""
         other, kept = self._twin(), KeptGram(self.gram)

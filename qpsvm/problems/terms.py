@@ -60,6 +60,13 @@ def hinge_gaps(multipliers: Any, prices: Any, excess: Any) -> Any:
     return abs((multipliers - prices * (excess >= 0)) * excess)
 
 
+@register_jitable
+def squared_gaps(multipliers: Any, prices: Any, excess: Any) -> Any:
+    """The same for squared hinges."""
+    miss = 2 * prices * excess * (excess > 0) - multipliers
+    return abs(multipliers * excess * (excess < 0)) + miss * miss / (4 * prices)
+
+
 @dataclass(frozen=True, eq=False)
 class Terms(Frozen):
     """The numbers of the general problem.
@@ -185,7 +192,7 @@ class Terms(Frozen):
         """Each row's term of the duality gap, which is zero where complementary slackness holds."""
         a, excess, C = self.on_sides(c), self.excesses(f, epsilon), self.sides.prices
         if self.squared:
-            gaps = np.abs(a * np.minimum(excess, 0)) + (2 * C * excess.clip(0) - a) ** 2 / (4 * C)
+            gaps = squared_gaps(a, C, excess)
         else:  # the hard margin has no slack to price
             gaps = hinge_gaps(a, 0.0 if self.hard else C, excess)
         return self.on_rows(gaps)

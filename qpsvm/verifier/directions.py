@@ -36,9 +36,13 @@ class Direction(NamedTuple):
 def explicit(problem: Problem, w: Floats) -> Direction:
     """w, given for all the user's columns."""
     inner = problem.centred.inner(w)
-    square = accurate_sum(np.square(np.append(inner, problem.centred.unseen(w))))
-    scores = project_rows(problem.centred.points, inner)
-    return Direction(scores, Square(square, 2 * ROUNDOFF * square))
+    square = square_of_weights(np.append(inner, problem.centred.unseen(w)))
+    return Direction(project_rows(problem.centred.points, inner), square)
+
+
+def square_of_weights(w: Floats) -> Square:
+    square = accurate_sum(w * w)
+    return Square(square, 2 * ROUNDOFF * square)
 
 
 def expansion(
@@ -81,5 +85,10 @@ def combination(problem: Problem, c: Floats) -> tuple[Bounded, Square]:
         errors = errors + SAFETY * np.abs(combine_rows(points, donor).values)
     elif moved := imbalance(terms.packed, c):  # any row may have to
         errors = errors + SAFETY * moved * problem.centred.column_sizes
+    return Bounded(v, errors), square_of_sum(Bounded(v, errors))
+
+
+def square_of_sum(sums: Bounded) -> Square:
+    v, errors = sums
     square_error = SAFETY * float((errors * (2 * np.abs(v) + errors)).sum())
-    return Bounded(v, errors), Square(accurate_sum(v * v), square_error)
+    return Square(accurate_sum(v * v), square_error)

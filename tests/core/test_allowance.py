@@ -232,7 +232,7 @@ TERMS = {
     "kernels.extended:_Stored.__init__": {"isinstance(gram, RoundedGram)": "0"},
     "kernels.row_sums:combine_rows": {"2 * sizes": "0", " + np.abs(values)": ""},
     "kernels.row_sums:project_rows": {"(terms + 1)": "0"},
-    "verifier.directions:explicit": {"2 * ROUNDOFF": "0"},
+    "verifier.directions:square_of_weights": {"2 * ROUNDOFF": "0"},
     "verifier.directions:expansion": {"reach * magnitudes": "0"},
     "verifier.directions:square_of": {
         "abs(c[i]) * errors[i]": "0",
@@ -242,8 +242,8 @@ TERMS = {
     "verifier.directions:combination": {
         "errors + SAFETY * np.abs": "errors + 0 * np.abs",
         "SAFETY * moved": "0 * moved",
-        "square_error = SAFETY": "square_error = 0",
     },
+    "verifier.directions:square_of_sum": {"square_error = SAFETY": "square_error = 0"},
     "verifier.bounds:_offsets": {"ROUNDOFF * abs(moved)": "0"},
     "verifier.objectives:primal_bound": {
         "errors[i] + ": "",

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.points import Points, add_row
@@ -91,7 +92,7 @@ class Lagrangian:
         """Move z, c and v along the step. Return the descent there, and the number of free."""
         state, band, at, d = self.state, self.band, self.at, len(self.state.w)
         found = summed(
-            lambda *span: _follow(state.points, band, at, length, *span),
+            lambda *span: follow(state.points, band, at, length, *span),
             len(at.c),
             costs.LINE_SEARCH + self.hessian.row_cost,
             d,
@@ -115,7 +116,7 @@ class Lagrangian:
         low, high, length = 0.0, math.inf, 1.0
         for _ in range(100):
             slope, curvature = summed(
-                lambda *span, t=length: _derivatives(band.sigmas, at, t, *span),
+                lambda *span, t=length: derivatives(band.sigmas, at, t, *span),
                 len(at.c),
                 costs.LINE_SEARCH,
                 2,
@@ -123,17 +124,24 @@ class Lagrangian:
             slope, curvature = slope + length * square - decrease, curvature + square
             if abs(slope) <= FLAT * decrease:
                 return length
-            low, high = (length, high) if slope < 0 else (low, length)
-            length -= slope / curvature if curvature else 0.0
-            if not low < length < high:
-                length = (
-                    4 * low if math.isinf(high) else math.sqrt(low * high) if low else high / 16
-                )
+            length, low, high = next_trial(length, slope, curvature, low, high)
         return low if high < math.inf else 1.0  # with no root, it is flat but for rounding
 
 
+@register_jitable
+def next_trial(
+    length: float, slope: float, curvature: float, low: float, high: float
+) -> tuple[float, float, float]:
+    """The next length of a line search, and what now brackets it. Compiled code may call it."""
+    low, high = (length, high) if slope < 0 else (low, length)
+    length -= slope / curvature if curvature else 0.0
+    if not low < length < high:
+        length = 4 * low if math.isinf(high) else math.sqrt(low * high) if low else high / 16
+    return length, low, high
+
+
 @reordered
-def _derivatives(sigmas: Floats, at: Clipped, length: float, start: int, stop: int) -> Floats:
+def derivatives(sigmas: Floats, at: Clipped, length: float, start: int, stop: int) -> Floats:
     """What the variables add to the slope and the curvature, this far along the step."""
     z, shift, lower, upper, c, _ = at
     slope = curvature = 0.0
@@ -148,9 +156,7 @@ def _derivatives(sigmas: Floats, at: Clipped, length: float, start: int, stop: i
 
 
 @reordered
-def _follow(
-    points: Points, band: Band, at: Clipped, length: float, start: int, stop: int
-) -> Floats:
+def follow(points: Points, band: Band, at: Clipped, length: float, start: int, stop: int) -> Floats:
     """Return the change in v, the two sums of c, and the number of free variables."""
     z, shift, lower, upper, c, free = at
     out = np.zeros(points.dense.shape[1] + points.sparse_width + 3)

@@ -14,6 +14,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numba.extending import register_jitable
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.numerics import costs
@@ -32,7 +33,7 @@ PATIENCE = 8  # rounds without progress that count as a stall
 ACCURACY = 0.01  # of a round, as a share of the gap before it
 FIRST_STIFFNESS = 100  # sigma |x|^2 in the first round
 EASY_ROUND = 40  # sigma grows by this over the steps that the last round took,
-LEAST_GROWTH, MOST_GROWTH = 2, 30  # within these limits
+LEAST_GROWTH, MOST_GROWTH = 2.0, 30.0  # within these limits
 PRIMAL = 1e8  # sigma x ridge in a round on the primal
 STIFF = 1e4  # |x|^2 / ridge, past which that round is only a trial
 PRIMAL_STEPS = 10  # of such a trial
@@ -96,7 +97,7 @@ class Newton:
         steps = self._round(near, self.sigma, ACCURACY * min(state.gap, 1), STEP_LIMIT)
         missed = self._adjust_reach(near, state.residual - state.b - before)
         if self._has_digits_left() and steps < STEP_LIMIT and (not missed or state.gap < last_gap):
-            self.sigma *= min(MOST_GROWTH, max(LEAST_GROWTH, EASY_ROUND / max(steps, 1)))
+            self.sigma *= growth(steps)
         else:
             self.idle = 0 if state.gap < 0.8 * self.best else self.idle + 1
         self.best = min(self.best, state.gap)
@@ -147,6 +148,12 @@ class Newton:
         state = self.state
         resolved = self.sigma * state.margin < 1e13 * np.abs(state.dual.c).max()
         return bool(resolved and self.sigma * (state.squares.max() or 1) < 1e32)
+
+
+@register_jitable
+def growth(steps: int) -> float:
+    """That of sigma, after a round of so many steps. Compiled code may call it."""
+    return min(MOST_GROWTH, max(LEAST_GROWTH, EASY_ROUND / (steps or 1)))
 
 
 def _least_near(width: int) -> int:

@@ -35,7 +35,7 @@ def scores(
     """X[rows] @ w + b."""
     out = np.empty(len(rows)) if out is None else out
     parallel_map(
-        lambda span: _scores(points, rows[span], w, b, out[span]),
+        lambda span: fill_scores(points, rows[span], w, b, out[span]),
         spans(len(rows), len(rows) * row_cost(points)),
     )
     return out
@@ -51,7 +51,7 @@ def squared_lengths(points: Points, rows: Indices) -> Floats:
 
 
 @reordered
-def _scores(points: Points, rows: Indices, w: Floats, b: float, out: Floats) -> None:
+def fill_scores(points: Points, rows: Indices, w: Floats, b: float, out: Floats) -> None:
     for k in range(len(rows)):
         out[k] = row_dot(points, rows[k], w) + b
 

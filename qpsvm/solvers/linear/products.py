@@ -50,7 +50,7 @@ def add_cross_products(points: Points, band: Band, sign: float, H: Floats) -> No
     """Add sign x the sum of sigma a a' to at least the lower triangle of H."""
     count, size, each = len(band.rows), len(H), cross_product_cost(points)
     if each < costs.dense_cross_product(points.width):
-        add = partial(_add_sparse_products, points, band, sign)
+        add = partial(add_sparse_products, points, band, sign)
     elif size < WIDE:
         add = partial(_add_narrow_products, points, band, sign)
     else:
@@ -72,7 +72,7 @@ def _add_narrow_products(
 ) -> None:
     height = max(TILE // len(H), LEAST_TILE)
     for top in range(start, stop, height):
-        A = _roots(points, band, top, min(top + height, stop))
+        A = roots(points, band, top, min(top + height, stop))
         H += sign * (A.T @ A)
 
 
@@ -83,7 +83,7 @@ def _add_wide_products(points: Points, band: Band, sign: float, H: Floats) -> No
         H[strip, : strip.stop] += (sign * A[:, strip]).T @ A[:, : strip.stop]
 
     for top in range(0, len(band.rows), WIDE_TILE):
-        A = _roots(points, band, top, min(top + WIDE_TILE, len(band.rows)))
+        A = roots(points, band, top, min(top + WIDE_TILE, len(band.rows)))
         parallel_map(partial(add, A), tiles(len(H), STRIP)[::-1])
 
 
@@ -91,7 +91,7 @@ def triangular_root(points: Points, band: Band, diagonal: Floats) -> Floats:
     """R with R'R = diagonal + the sum of sigma a a', made without forming that sum."""
     R = np.diag(np.sqrt(diagonal))
     for span in tiles(len(band.rows), 4096):
-        A = _roots(points, band, span.start, min(span.stop, len(band.rows)))
+        A = roots(points, band, span.start, min(span.stop, len(band.rows)))
         R = np.asarray(np.linalg.qr(np.vstack([A, R]), "r"))
     return R
 
@@ -125,7 +125,7 @@ class RowProducts:
 
 
 @reordered
-def _roots(points: Points, band: Band, start: int, stop: int) -> Floats:
+def roots(points: Points, band: Band, start: int, stop: int) -> Floats:
     """The rows sqrt(sigma) a."""
     A = np.zeros((stop - start, points.dense.shape[1] + points.sparse_width + 2))
     for k in range(start, stop):
@@ -136,7 +136,7 @@ def _roots(points: Points, band: Band, start: int, stop: int) -> Floats:
 
 
 @compiled
-def _add_sparse_products(
+def add_sparse_products(
     points: Points, band: Band, factor: float, start: int, stop: int, H: Floats
 ) -> None:
     d = points.sparse_width
