@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, cached_property
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -169,10 +169,13 @@ class _Crew:
     """Helpers that linger after a job, since a solver's next one usually follows at once."""
 
     def __init__(self) -> None:
-        self.pool = futures.ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="qpsvm")
         self.calls: list[_Job] = []  # a job once for each helper that it wants
         self.posted = np.zeros(1, np.int64)
         self.lingering: list[None] = []
+
+    @cached_property
+    def pool(self) -> futures.Executor:
+        return futures.ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="qpsvm")
 
     def call(self, job: _Job, count: int) -> None:
         self.calls += [job] * count

@@ -10,7 +10,8 @@ from qpsvm import Problem, limit_threads, solve
 from qpsvm.numerics import compiled, costs
 from qpsvm.problems import sums
 from qpsvm.problems.answers import Request
-from qpsvm.solvers.smo import exact_finish, stages
+from qpsvm.solvers.smo import stages
+from qpsvm.solvers.smo.paired import Paired
 from qpsvm.verifier import nonnegative
 from qpsvm.verifier.bounds import certify
 
@@ -98,7 +99,7 @@ def test_a_proof_too_long_for_the_limit_is_not_begun(time, monkeypatch):
 
 def test_a_factor_too_long_for_the_limit_is_not_begun(time, monkeypatch):
     monkeypatch.setattr(costs, "pivoting", lambda _: 1e15)
-    monkeypatch.delattr(exact_finish, "pivot")
+    monkeypatch.delattr(Paired, "pivot")
     solution = solve(heavy_problem("narrow", "rbf"), time_limit=1e5)
     assert solution.status == "time_limit"
     assert solution.certificate.dual > 0  # what SMO had reached is kept

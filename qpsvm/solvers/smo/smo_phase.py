@@ -11,9 +11,7 @@ from qpsvm.solvers.smo.standing import Standing
 from qpsvm.solvers.smo.working_set import choose
 
 WORKING_SET = 704
-LOCAL = (
-    0.6  # the share of one that goes to a neighbourhood, since neighbours hinder each other most
-)
+LOCAL = 0.6  # the share of one for a neighbourhood, since neighbours hinder each other most
 FULL_ROWS = 14_000  # variables up to which costly rows are made in full
 STORED_ROWS = 8000  # and up to which a stored matrix is read in full
 BURST, PATIENCE = 3, 100  # steps a variable: between looks at the cost, and that show stiffness
