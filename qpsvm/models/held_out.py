@@ -66,7 +66,7 @@ def cross_validated_sigmoids(
     weights = trainer.counted.weights  # without the classes' own, which would bend the odds
     weights = np.ones(len(ledger.owners)) if weights is None else weights
     folds = Folds(ledger, deal(ledger.owners, weights, trainer.settings.seed), deadline)
-    if batch:
+    if batch and len(folds.factors):  # there are none if every class is one row
         folds.solve_together(*batch, linear=trainer.kernel.name == "linear")
     folds.solve_apart(trainer, C, progress)
     if missing := np.count_nonzero(~folds.solved):

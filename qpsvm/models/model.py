@@ -224,7 +224,7 @@ class Model(Checked):
 
     def _probabilities(self, f: Floats) -> Floats:
         assert self.sigmoids is not None
-        return class_probabilities(f, self.sigmoids, len(self.classes), self.against_rest)
+        return class_probabilities(f, self.sigmoids, self.precedence, self.against_rest)
 
     def widened(self, width: int) -> "Model":
         """The same model for `width` features, of which the new ones were zero in training."""

@@ -6,23 +6,25 @@ coupled by the second method of Wu, Lin and Weng (2004).
 
 import numpy as np
 
-from qpsvm.common.arrays import Floats
+from qpsvm.common.arrays import Floats, Indices
 from qpsvm.numerics.compiled import compiled, reordered
 
 LEAST = 1e-7  # that a part gives either side, as in LIBSVM, so that every logarithm is finite
 SETTLED = 0.005  # over the number of classes. It is LIBSVM's, so a model means the same there.
 
 
-def class_probabilities(values: Floats, sigmoids: Floats, count: int, against_rest: bool) -> Floats:
+def class_probabilities(
+    values: Floats, sigmoids: Floats, precedence: Indices, against_rest: bool
+) -> Floats:
     """A column of probabilities for each column of values."""
     odds = _negated_logits(np.ascontiguousarray(values), sigmoids)
     np.exp(odds, out=odds)  # against the positive side
-    if count == 2:
+    if len(precedence) == 2:
         return np.array([odds[:, 0], np.ones(len(odds))]) / (1 + odds[:, 0])
     if against_rest:
         each = 1 / (1 + odds.T)
         return each / each.sum(axis=0)
-    return _coupled(odds, count).T
+    return _coupled(odds, precedence).T
 
 
 @compiled
@@ -39,12 +41,14 @@ def _negated_logits(values: Floats, sigmoids: Floats) -> Floats:
 
 
 @reordered
-def _coupled(odds: Floats, count: int) -> Floats:
+def _coupled(odds: Floats, order: Indices) -> Floats:
     """For each line of odds, the p of sum 1 with the least p'Qp = sum (r_ji p_i - r_ij p_j)^2.
 
-    r_ij is the probability of class i in its pair with j. Each step solves for one p_i. The sum is
-    left to drift until the end, as dividing by it changes no step.
+    r_ij is the probability of class i in its pair with j. Each step solves for one p_i. They stop
+    early, so the result is LIBSVM's only if they go in the `order` of its file. The sum is left to
+    drift until the end, as dividing by it changes no step.
     """
+    count = len(order)
     out, Q, Qp = np.empty((len(odds), count)), np.empty((count, count | 1)), np.empty(count)
     for row in range(len(odds)):
         p, total = out[row], 1.0
@@ -62,7 +66,7 @@ def _coupled(odds: Floats, count: int) -> Floats:
                 miss = max(miss, abs(Qp[i] - square / total))
             if miss < SETTLED / count * total:
                 break
-            for i in range(count):
+            for i in order:
                 step = max((square / total - Qp[i]) / Q[i, i], -p[i] * (1 - LEAST / count))
                 square += step * (step * Q[i, i] + 2 * Qp[i])
                 p[i], total = p[i] + step, total + step

@@ -131,9 +131,11 @@ def test_pairs_that_agree_with_a_distribution_give_it_back(count):
     p = np.random.default_rng(0).dirichlet(np.ones(count), 11).T
     earlier, later = pair_classes(count)
     identity = np.repeat([[1.0], [0.0]], len(later), axis=1)
-    found = class_probabilities(np.log(p[later] / p[earlier]), identity, count, False)
+    found = class_probabilities(np.log(p[later] / p[earlier]), identity, np.arange(count), False)
     assert found == pytest.approx(p, abs=5e-3)
-    extreme = class_probabilities(1e9 * np.log(p[later] / p[earlier]), identity, count, False)
+    extreme = class_probabilities(
+        1e9 * np.log(p[later] / p[earlier]), identity, np.arange(count), False
+    )
     assert extreme.min() > 0
     assert extreme.sum(axis=0) == pytest.approx(1)
     assert (extreme.argmax(axis=0) == p.argmax(axis=0)).all()
@@ -202,8 +204,8 @@ def test_the_largest_nu_is_feasible_in_every_fold(batch_from, recwarn):
 
 
 def test_a_fold_without_a_model_is_reported():
-    """Without its one row that is apart, the positive class lies inside the negative one."""
-    X, y = np.array([[-1.0, -1, 1, 1, 0, 0, 0, 50]]).T, np.arange(8) > 3
+    """Without its one row that is apart, the positive class has the same rows as the other."""
+    X, y = np.array([[0.0, 0, 0, 0, 0, 0, 0, 50]]).T, np.arange(8) > 3
     with pytest.warns(UserWarning, match="1 of the 4 fits.*nu is too small"):
         model = NuSVC(nu=0.9, kernel="linear", **ON).fit(X, y)
     assert np.isfinite(model.predict_proba(X)).all()
