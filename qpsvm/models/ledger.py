@@ -18,6 +18,10 @@ from qpsvm.problems.terms import Terms
 
 CONVEXITIES = ("known", "checked", "assumed", "refuted", *WITHOUT_BOUNDS)
 ENDINGS = (Status.inaccurate, Status.time_limit, Status.iteration_limit)
+ADVICE = {
+    Status.time_limit: "Out of time. Raise time_limit, or resume with warm_start.",
+    Status.iteration_limit: "Out of iterations. Raise max_iter, or resume with warm_start.",
+}
 OF_BOUNDS = (
     *("primal", "dual", "scale", "tol", "rounding", "delta", "b", "epsilon", "w_norm"),
     *("stationarity", "primal_feasibility", "dual_feasibility", "complementarity"),
@@ -160,6 +164,11 @@ class Ledger(Sequence[PairCertificate]):
         self.findings.pop(place, None)
         if found.findings:
             self.findings[place] = found.findings
+
+    def stop(self, places: list[int], limit: Status) -> None:
+        """Record that a limit has left these parts as they are."""
+        self.findings.update(dict.fromkeys(places, (ADVICE[limit],)))
+        self.numbers["ending"][places] = ENDINGS.index(limit)
 
     def part(self, place: int) -> Part:
         return part_at(place, len(self.labels), self.against_rest)

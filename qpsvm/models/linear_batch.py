@@ -22,6 +22,7 @@ from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import borrowing, clock
 from qpsvm.numerics.threads import limit_threads, serial_blas
 from qpsvm.problems.answers import report_gap
+from qpsvm.problems.status import Status
 from qpsvm.problems.terms import Packed
 from qpsvm.solvers.dual import SMALL
 from qpsvm.solvers.linear import coordinate, narrow, newton
@@ -36,13 +37,15 @@ UNDAMPED = np.empty(0), np.empty(0), np.empty(0, np.intp), np.empty(0)
 # The Newton steps and the sweeps of a solve, for each kind of loss.
 USUAL_PLAIN, USUAL_SQUARED = (45, 80), (8, 35)
 STAGE = 30  # by which the violation falls, between looks at all the variables
+MOST_STEPS = 300  # of Newton's, after which `solve` takes over
 
 
 class LinearBatch:
     """What the parts of a blank ledger share: the rows, and what each method should cost."""
 
-    def __init__(self, points: Points, ledger: Ledger) -> None:
+    def __init__(self, points: Points, ledger: Ledger, max_iter: float, deadline: float) -> None:
         self.points, self.ledger, self.weights = points, ledger, dict[int, Floats]()
+        self.max_iter, self.deadline = max_iter, deadline
         first, n, d, row = ledger.numbers[0], len(ledger.owners), points.width, row_cost(points)
         self.squared, self.looseness = bool(first["squared"]), float(first["looseness"])
         self.tube, self.tol = float(first["tube"]), float(first["tol"])
@@ -52,10 +55,12 @@ class LinearBatch:
         self.by_entries = products < costs.dense_cross_product(d)
         steps, sweeps = USUAL_SQUARED if self.squared else USUAL_PLAIN
         self.by_newton = steps * costs.compiled_step(self.size, row, d) + 2 * n * products
-        self.by_sweeps = sweeps * self.size * self.step
+        self.most_steps = min(MOST_STEPS, int(costs.LONGEST_SWEEPS * steps / self.by_newton))
+        self.goal = min(self.tol, EXACT) if self.size <= SMALL else self.tol
+        self.by_sweeps = sweeps * self.size * self.step * (1 + (self.size <= SMALL))
         self.most = costs.LONGEST_BATCHED * min(len(ledger), 5)  # `solve` shares one among threads
 
-    def solve(self, deadline: float, tell: Callable[[int], None]) -> dict[int, Floats]:
+    def solve(self, tell: Callable[[int], None]) -> dict[int, Floats]:
         """Enter the parts, if they are small enough, and return their w."""
         if (least := min(self.by_newton, self.by_sweeps / 4)) > self.most:
             return {}
@@ -63,10 +68,15 @@ class LinearBatch:
         self.mean_square = float(self.squares.sum()) / len(self.squares) or 1.0
 
         def solve_part(place: int) -> None:
-            if clock() < deadline:
-                part = _Part(self, place)
-                if part.sweep() or (clock() < deadline and part.take_newton_steps()):
-                    tell(1)
+            part = _Part(self, place)
+            if self.by_newton > min(self.by_sweeps, self.most) and not part.must_stop:
+                part.sweep()
+            if self.by_newton <= self.most and part.gap > self.goal and not part.must_stop:
+                part.take_newton_steps()
+            if part.gap <= self.tol:
+                tell(1)
+            elif part.iterations >= self.max_iter:
+                self.ledger.stop([place], Status.iteration_limit)
 
         alone = least * len(self.ledger) < 4 * costs.SHARED_JOB
         with serial_blas, limit_threads(1 if alone else None):
@@ -75,7 +85,7 @@ class LinearBatch:
 
 
 class _Part:
-    """Its multipliers are in `table`, and its model is x = (w, b, 0). Methods say if it is done."""
+    """Its multipliers are in `table`, and its model is x = (w, b, 0)."""
 
     def __init__(self, batch: LinearBatch, place: int) -> None:
         self.batch, self.place, ledger = batch, place, batch.ledger
@@ -83,67 +93,66 @@ class _Part:
         rows, sums = np.empty((4, len(ledger.owners))), (0.0, math.nan, False, batch.looseness)
         loss = False, not ledger.labels, batch.tube, batch.squared
         self.terms = Packed(rows[0], rows[1], rows[2], rows[3], *loss, *sums)
-        self.positive, self.gap = ledger.part(place).positive or 0, math.inf
+        self.positive, self.gap, self.iterations = ledger.part(place).positive or 0, math.inf, 0
         penalty = coordinate.PENALTY * batch.mean_square
         self.penalties = penalty, batch.looseness / (batch.looseness + penalty), 0.0
         sides = ledger.losses, ledger.owners, self.positive
         _pose(*sides, self.terms, batch.squares, penalty * self.penalties[1], self.table)
 
-    def sweep(self) -> bool:
-        """Coordinate descent, if it should be the cheaper, and until it proves slow."""
+    @property
+    def must_stop(self) -> bool:
+        return self.iterations >= self.batch.max_iter or clock() >= self.batch.deadline
+
+    def sweep(self) -> None:
+        """Coordinate descent, until it is done or proves slow."""
         batch, table, x = self.batch, self.table, self.x
-        if batch.by_newton <= min(batch.by_sweeps, batch.most):
-            return False
         left = int(1.5 * batch.by_sweeps / batch.step)
         power, seed = 1 + batch.squared, np.ones(1, np.uint64)
-        goal, enough = batch.unit, batch.unit * batch.tol ** (1 / power) * 3
+        goal, enough = batch.unit, batch.unit * batch.goal ** (1 / power) * 3
         while True:
             goal, excesses = max(goal / STAGE, enough), np.array([table[:, C].sum(), 0.0])
             point = table, x[:-2], x[-2:], excesses, UNDAMPED, self.penalties
             left -= (steps := sweep(batch.points, *point, goal, left // 2, seed))
-            batch.ledger.numbers["iterations"][self.place] += steps
-            if steps >= left - 1:  # the next stage would take as long
-                return self._enter()
-            if goal == enough:
-                if self._enter():
-                    return True
+            self.iterations += 1
+            over = self.must_stop or steps >= left - 1  # the next stage would take as long
+            if over or goal == enough:
+                self._enter()
+                if over or self.gap <= batch.tol:
+                    return
                 enough *= (batch.tol / self.gap / 3) ** (1 / power)
 
-    def take_newton_steps(self) -> bool:
+    def take_newton_steps(self) -> None:
         batch, table = self.batch, self.table
-        if batch.by_newton > batch.most:
-            return False
         price, sigma = self.terms.upper.max() or 1.0, newton.FIRST_STIFFNESS / batch.mean_square
         if not batch.squared:
             sigma = min(sigma, price / batch.unit)
         elif 2 * price * batch.mean_square < newton.STIFF:
             sigma = newton.PRIMAL * 2 * price
         sigma /= math.sqrt(min(1, max(self.gap, 1e-6)))
-        goal = 0.9 * (min(batch.tol, EXACT) if batch.size <= SMALL else batch.tol)
+        limits = 0.9 * batch.goal, int(min(batch.most_steps, batch.max_iter - self.iterations))
         with suppress(np.linalg.LinAlgError):  # `solve` has ways to keep more digits
-            batch.ledger.numbers["iterations"][self.place] += narrow.minimise(
-                batch.points, table, self.x, batch.looseness, sigma, goal, batch.by_entries
+            self.iterations += narrow.minimise(
+                batch.points, table, self.x, batch.looseness, sigma, *limits, batch.by_entries
             )
-        return self._enter()
+        self._enter()
 
-    def _enter(self) -> bool:
+    def _enter(self) -> None:
         batch, ledger, place, w = self.batch, self.batch.ledger, self.place, self.x[:-2].copy()
         c = np.add.reduce(self.table[:, C].reshape(-1, len(ledger.owners)))
         with np.errstate(all="ignore"):
             v, w_square = combine_rows(batch.points, c), square_of_weights(w)
             squares = tuple(w_square), tuple(square_of_sum(v))
             if not w_square.value + squares[1][0] + abs(self.x[-2]) < LARGEST_VALUE:
-                return False
+                return
             model = *project_rows(batch.points, w), self.x, v.values, *squares
         books = ledger.numbers[place:], ledger.owners, ledger.alpha, ledger.scores
         line = self.positive if len(ledger.labels) != 2 else -1
         self.gap, low, high = _enter(*books, line, self.terms, c, *model)
-        batch.weights[place] = w
+        batch.weights[place], ledger.numbers["iterations"][place] = w, self.iterations
         report_gap(self.gap)
         suspect = high - low <= FLAT * batch.largest
         if self.gap <= batch.tol and suspect and (flat := constancy(ledger.certificate(place))):
             ledger.findings[place] = flat
-        return self.gap <= batch.tol
 
 
 @borrowing

@@ -72,7 +72,6 @@ def train(
 
 CLOSE = 0.1  # the gap within which an answer of the batch is a good start
 BATCH_STEPS = 10  # a row, which `max_iter` must allow if the batch is to go unchecked
-LATE = ("Out of time. Raise time_limit, or resume with warm_start.",)
 
 
 class _Fit(NamedTuple):
@@ -142,6 +141,7 @@ class Trainer:
         done = np.array(
             [fit.ledger.verified if batched else [False] * self.part_count for fit in fits]
         )
+        done[0] |= fits[0].ledger.numbers["ending"] == ENDINGS.index(Status.iteration_limit)
         places = np.flatnonzero(~done.all(axis=0)).tolist()
         if not places and not settings.probability:
             return [self._model(fit, None) for fit in fits]
@@ -182,9 +182,7 @@ class Trainer:
             sharers, waiting = threads_for(places), set(places)
             map_solves(solve_in_time, places)
         for fit, verified in zip(fits, done, strict=True):
-            late = [place for place in waiting if not verified[place]]
-            fit.ledger.findings.update(dict.fromkeys(late, LATE))
-            fit.ledger.numbers["ending"][late] = ENDINGS.index(Status.time_limit)
+            fit.ledger.stop([place for place in waiting if not verified[place]], Status.time_limit)
         calibrate = partial(cross_validated_sigmoids, self, batch, deadline, progress)
         return [
             self._model(fit, calibrate(fit.C, fit.ledger) if settings.probability else None)
@@ -245,7 +243,8 @@ class Trainer:
             return False
         if len(fits) > 1 or self.part_count < settings.batch_from or X.shape[1] > LINEAR_WIDTH:
             return False
-        for place, w in LinearBatch(self._centred.points, ledger).solve(deadline, tell).items():
+        limits = inputs.limit(settings.max_iter, "max_iter"), deadline
+        for place, w in LinearBatch(self._centred.points, ledger, *limits).solve(tell).items():
             weights[place] = self._centred.as_row(w)
         return bool(weights)
 

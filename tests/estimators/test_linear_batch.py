@@ -60,7 +60,12 @@ def test_the_parts_are_optimal_in_ball_arithmetic(case, shape, squared, monkeypa
 @pytest.mark.parametrize("squared", [False, True])
 @pytest.mark.parametrize("case", CASES)
 def test_a_rough_answer_has_the_residuals_that_verify_gives(case, squared):
-    X, y, weights = rows(case, "wide")
+    X, y, weights = rows(case, "wide")  # thrice, since a small problem is solved exactly
+    X, y, weights = (
+        sparse.block_diag([X] * 3, "csr"),
+        np.tile(y, 3),
+        np.tile(weights, 3),
+    )
     settings = replace(LINEAR, squared=squared, tol=1e-2, **CASES[case])
     for found in training.train(X, y, settings, weights).certificates:
         again = qpsvm.verify(problem_of(found, X, settings), found.alpha, found.b, found.w)

@@ -17,7 +17,7 @@ from qpsvm.solvers.linear.passes import fill_scores
 from qpsvm.solvers.linear.products import LEAST_TILE, Band, add_sparse_products, roots
 from qpsvm.solvers.linear.sweeps import LOWER, RIDGE, ROW, TARGET, UPPER, C
 
-ROUNDS, STEPS = 30, 300  # after which `solve` takes over
+ROUNDS = 30
 REACH = 0.5  # variables sit a round out if this many usual moves would not bring them to the margin
 
 
@@ -29,9 +29,10 @@ def minimise(
     looseness: float,
     sigma: float,
     goal: float,
+    most: int,
     by_entries: bool,
 ) -> int:
-    """Improve x and the table's c in place, and return the steps taken.
+    """Improve x and the table's c in place by at most so many steps, and return their number.
 
     `by_entries` says whether to multiply rows as sparse. Raises LinAlgError if digits run out.
     """
@@ -40,7 +41,7 @@ def minimise(
     slopes, v = lines[7], np.empty(len(x))
     for turn in range(ROUNDS):
         gap, value, moved = _look(points, table, x, looseness, v, slopes)
-        if gap <= goal * value or steps > STEPS or last_gap < gap < 1e-9 * value:
+        if gap <= goal * value or steps >= most or last_gap < gap < 1e-9 * value:
             break
         if turn:
             reach = max(REACH * moved, min(reach, 3.0) / 5) * (1 if gap < last_gap else 4)
@@ -57,7 +58,8 @@ def minimise(
         z, shift, c_near = lines[1, :count], lines[2, :count], lines[5, :count]
         at = Clipped(z, shift, lines[3, :count], lines[4, :count], c_near, flags[0, :count])
         enough = max(ACCURACY * min(gap, value), goal * value / 10, 0.0)
-        taken = _round(points, band, at, flags[1], x, v, looseness or 1.0, enough, by_entries)
+        limit, loose = min(STEP_LIMIT, most - steps), looseness or 1.0
+        taken = _round(points, band, at, flags[1], x, v, loose, enough, limit, by_entries)
         for k in range(count):
             table[places[0, k], C] = c_near[k]
         steps, sigma = steps + taken, sigma * growth(taken)
@@ -100,6 +102,7 @@ def _round(
     v: Floats,
     looseness: float,
     enough: float,
+    limit: int,
     by_entries: bool,
 ) -> int:
     """Take Newton steps until `enough` is left of the objective. v lacks the band's sum of c."""
@@ -108,7 +111,7 @@ def _round(
     some = Band(np.empty(count, np.int64), np.empty(count), band.one, band.signs)
     for j in range(size):
         H[j, j] = 1 / looseness if j == size - 2 else 1.0
-    for steps in range(STEP_LIMIT):
+    for steps in range(limit + 1):
         found = follow(points, band, at, length, np.int64(0), count)
         descent[-2] = v[-2] + found[size - 2] - x[-2] / looseness
         error = looseness * descent[-2] * descent[-2] / 2
@@ -116,7 +119,7 @@ def _round(
             v[j] += found[j]
             descent[j] = v[j] - x[j]
             error += descent[j] * descent[j] / 2
-        if steps and error <= enough:
+        if steps == limit or (steps and error <= enough):
             return steps
         changes = 0
         for sign in (1.0, -1.0):
@@ -145,7 +148,7 @@ def _round(
             length, low, high = next_trial(length, slope, added[1] + square, low, high)
         for j in range(size):
             x[j] += length * step[j]
-    return STEP_LIMIT
+    return limit
 
 
 @reordered_inner
