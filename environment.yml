@@ -8,6 +8,7 @@ dependencies:
   - cvxopt>=1.3.1
   - cvxpy>=1.10
   - jinja2>=3.1
+  - lazy-loader>=0.4
   - loky>=3.5
   - matplotlib-base>=3.10.7
   - numba>=0.61
