@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
 from qpsvm.runs.qp_verdicts import certificate_of, checked_answer, judge_qp, start_from
 from qpsvm.runs.resources import processor_clock, threads_held
-from qpsvm.runs.solution import Outcome, Solution, Timings, outcome_of
+from qpsvm.runs.solution import Outcome, QPSolution, Solution, Timings, outcome_of
 from qpsvm.runs.verdicts import judge
 from qpsvm.solvers.starts import carry_over
 from qpsvm.verifier.bounds import certify, without_convexity
@@ -30,6 +30,36 @@ from qpsvm.verifier.qp_conditions import QPCertificate
 FINAL = (Status.optimal, Status.infeasible, None)  # the claims of a solver that thinks it is done
 
 
+@overload
+def solve(
+    problem: Problem,
+    formulation: str | None = ...,
+    backend: str = ...,
+    tol: float = ...,
+    time_limit: float | None = ...,
+    warm_start: Outcome | None = ...,
+    *,
+    options: Mapping[str, Any] | None = ...,
+    factory_defaults: bool = ...,
+    memory_limit: float = ...,
+    threads: int | None = ...,
+    max_iter: int = ...,
+) -> Solution: ...
+@overload
+def solve(
+    problem: QP,
+    formulation: str | None = ...,
+    backend: str = ...,
+    tol: float = ...,
+    time_limit: float | None = ...,
+    warm_start: Outcome | None = ...,
+    *,
+    options: Mapping[str, Any] | None = ...,
+    factory_defaults: bool = ...,
+    memory_limit: float = ...,
+    threads: int | None = ...,
+    max_iter: int = ...,
+) -> QPSolution: ...
 def solve(
     problem: Problem | QP,
     formulation: str | None = None,

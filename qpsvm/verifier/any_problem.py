@@ -1,13 +1,22 @@
 """`verify`, for an SVM or a general QP."""
 
-from typing import Any
+from typing import Any, overload
 
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
 from qpsvm.verifier import bounds
-from qpsvm.verifier.qp_conditions import verify_qp
+from qpsvm.verifier.certificate import Certificate
+from qpsvm.verifier.qp_conditions import QPCertificate, verify_qp
 
 
+@overload
+def verify(
+    problem: Problem, alpha: Any = ..., b: float | None = ..., w: Any = ..., tol: float = ...
+) -> Certificate: ...
+@overload
+def verify(
+    problem: QP, *, x: Any, z: Any = ..., y: Any = ..., tol: float = ...
+) -> QPCertificate: ...
 def verify(
     problem: Problem | QP,
     alpha: Any = None,
