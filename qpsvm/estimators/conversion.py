@@ -12,13 +12,14 @@ from qpsvm.models.model import Model
 from qpsvm.models.model_file import load_model, write_model
 
 
-def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+def save_model(model: Any, path: str | os.PathLike[str], *, all_rows: bool = False) -> None:
     """Write a model file, for `load_model`, with the labels, the scaling and the certificates.
 
     `model` is a fitted SVM or search, a Model, or a Pipeline that has any of SimpleImputer,
-    StandardScaler, MinMaxScaler and MaxAbsScaler before one.
+    StandardScaler, MinMaxScaler and MaxAbsScaler before one. With `all_rows`, the certificates also
+    keep the rows that have no multiplier and no loss.
     """
-    write_model(model_of(model), path)
+    write_model(model_of(model), path, all_rows)
 
 
 def write_libsvm(model: Any, path: str | os.PathLike[str]) -> None:

@@ -19,10 +19,12 @@ class PairCertificate(Certificate):
     Against the rest, the negative class is None. A model without classes has `()`.
     `alpha`, `margins`, `y` and `upper` have an entry for each of `rows`: the rows of the data that
     are in these classes and have weight. `support` and `table` number rows as the data does.
+    One from a model file lacks `omitted` rows, which have no multiplier and no loss.
     """
 
     classes: tuple[Any, ...]
     rows: Indices = field(repr=False)
+    omitted: int = 0
     findings: tuple[str, ...] = ()
     iterations: int = 0
     ending: Status = Status.inaccurate  # the status, unless it is verified
@@ -39,6 +41,10 @@ class PairCertificate(Certificate):
         if self.verified:
             return Status.optimal if self.optimal else Status.kkt
         return Status.infeasible if self.infeasible else self.ending
+
+    @property
+    def row_count(self) -> int:
+        return len(self.rows) + self.omitted
 
     @property
     def title(self) -> str:

@@ -50,6 +50,7 @@ class Ledger(Sequence[PairCertificate]):
     numbers : a record of NUMBERS for each part
     findings : by part, for those that have any
     weights_of : gives a linear model's w for a part, as it predicts
+    omitted : if it is abridged or from a file, how many rows each part lacks. Their scores are NaN.
     """
 
     family: str
@@ -62,6 +63,7 @@ class Ledger(Sequence[PairCertificate]):
     numbers: NDArray[np.void]
     findings: dict[int, tuple[str, ...]] = field(default_factory=dict)
     weights_of: Callable[[int], Floats] | None = None
+    omitted: Indices | None = None
 
     def __post_init__(self) -> None:
         count, n = len(self.labels), len(self.owners)
@@ -128,6 +130,8 @@ class Ledger(Sequence[PairCertificate]):
             rows = np.flatnonzero(owners >= 0)
         else:
             rows = np.flatnonzero((owners == part.negative) | (owners == part.positive))
+        if omitted := 0 if self.omitted is None else int(self.omitted[place]):
+            rows = rows[~np.isnan(self.scores[part.lines(owners[rows]), rows])]
         lines, side = part.lines(owners[rows]), (owners[rows] == (part.positive or 0)).astype(int)
         values = self.numbers[place].item()
         *_, ending, convexity, tube, total, budget, looseness, squared, exact_budget = values
@@ -146,6 +150,7 @@ class Ledger(Sequence[PairCertificate]):
             w=self.weights_of(place) * rho if self.weights_of else None,
             classes=part.classes(self.labels),
             rows=rows,
+            omitted=omitted,
             findings=self.findings.get(place, ()),
         )
 

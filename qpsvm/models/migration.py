@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.models.ledger import CONVEXITIES
+from qpsvm.models.ledger import CONVEXITIES, NUMBERS
 from qpsvm.models.parts import pair_classes
 
 Content = dict[str, Any]
@@ -29,6 +29,7 @@ def from_version_1(header: Content, arrays: Content) -> tuple[Content, Content]:
     numbers = dict.fromkeys(("epsilon", "zero_optimum", "tube", "total"), 0.0)
     numbers |= {
         "ending": 0,
+        "omitted": 0,
         "squared": 0,
         "exact_budget": 0,
         "budget": math.nan,
@@ -39,8 +40,10 @@ def from_version_1(header: Content, arrays: Content) -> tuple[Content, Content]:
         "iterations": np.array([record["iterations"] for record in records]),
         "convexity": np.array([CONVEXITIES.index(record["convexity"]) for record in records]),
     }
-    renamed = {f"certificates.{name}": column for name, column in columns.items()}
-    return header, arrays | renamed | _by_row(arrays, [record["rows"] for record in records])
+    columns |= {n: arrays[f"certificates.{n}"] for n in NUMBERS.names or () if n not in columns}
+    table = np.rec.fromarrays(list(columns.values()), [(n, c.dtype) for n, c in columns.items()])
+    by_row = _by_row(arrays, [record["rows"] for record in records])
+    return header, arrays | {"certificates": np.asarray(table)} | by_row
 
 
 def _by_row(arrays: Content, sizes: list[int]) -> Content:
@@ -55,8 +58,11 @@ def _by_row(arrays: Content, sizes: list[int]) -> Content:
     table[:, np.where(y > 0, earlier, later), rows] = alpha, y * margins
     ones, zeros = np.ones(n), np.zeros(n)
     return {
+        "rows.steps": np.diff(np.arange(n), prepend=0),
         "rows.owners": owners,
-        "rows.losses": np.array([(-ones, -prices, zeros), (ones, zeros, prices)]),
+        "rows.losses": np.array([(-ones, -prices, zeros), (ones, zeros, prices)]).transpose(
+            2, 0, 1
+        ),
         "rows.alpha": table[0],
         "rows.scores": table[1],
     }

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from qpsvm.common import inputs
-from qpsvm.common.arrays import Matrix
+from qpsvm.common.arrays import Floats, Indices, Matrix
 from qpsvm.common.atomic import atomic_write
 from qpsvm.data.dataset import Schema
 from qpsvm.kernels.formulas import make_kernel
+from qpsvm.models.abridging import abridged
 from qpsvm.models.ledger import CONVEXITIES, ENDINGS, NUMBERS, Ledger
 from qpsvm.models.libsvm_reading import read_liblinear_model, read_libsvm_model
 from qpsvm.models.migration import from_version_1
@@ -28,7 +29,7 @@ from qpsvm.problems.families.family import Parameters
 
 FORMAT, VERSION = "qpsvm model", 2
 
-PER_ROW = ("owners", "losses", "alpha", "scores")  # the arrays of a `Ledger`, beside its numbers
+RECORD = np.dtype([*((name, NUMBERS[name]) for name in NUMBERS.names or ()), ("omitted", "i8")])
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -50,7 +51,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             raise ValueError(f"Cannot load {os.fspath(path)}: {str(error).rstrip('.')}.") from error
 
 
-def write_model(model: Model, path: str | os.PathLike[str]) -> None:
+def write_model(model: Model, path: str | os.PathLike[str], all_rows: bool = False) -> None:
     kernel, certificates = model.kernel, model.certificates
     if kernel.name == "callable":
         raise ValueError(
@@ -88,10 +89,34 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     for name in ("owners", "support", "alpha", "intercepts", "precedence", "class_weights"):
         arrays[name] = getattr(model, name)
     if certificates:
-        arrays |= {f"rows.{name}": getattr(certificates, name) for name in PER_ROW}
-        arrays |= {f"certificates.{n}": certificates.numbers[n] for n in NUMBERS.names or ()}
+        whole = all_rows or certificates.omitted is not None  # a loaded model loses nothing
+        arrays |= _ledger_parts(certificates if whole else abridged(certificates), model)
     with atomic_write(path, "wb") as file:
         np.savez_compressed(file, **{name: a for name, a in arrays.items() if a is not None})
+
+
+def _ledger_parts(ledger: Ledger, model: Model) -> dict[str, Any]:
+    records, rows = np.zeros(len(ledger), RECORD), np.flatnonzero(ledger.owners >= 0)
+    records[list(NUMBERS.names or ())] = ledger.numbers
+    records["omitted"] = 0 if ledger.omitted is None else ledger.omitted
+    repeated = model.support is not None and np.array_equal(
+        ledger.alpha, _by_row(model.alpha, model.support, len(ledger.owners))
+    )
+    return {
+        "certificates": records,
+        "rows.steps": np.diff(rows, prepend=0),
+        "rows.owners": ledger.owners[rows],
+        "rows.losses": np.moveaxis(ledger.losses, 2, 0)[rows],  # so the repeats are neighbours
+        "rows.alpha": None if repeated else ledger.alpha[:, rows],
+        "rows.scores": ledger.scores[:, rows],
+    }
+
+
+def _by_row(values: NDArray[Any], rows: Indices, n: int) -> Floats:
+    """The last axis spread over n rows, with zeros for the others."""
+    table = np.zeros((*values.shape[:-1], n))
+    table[..., rows] = values
+    return table
 
 
 def _matrix_parts(name: str, X: Matrix | None) -> dict[str, Any]:
@@ -120,7 +145,7 @@ def _read(file: Any) -> Model:
         if header["version"] == 1:
             header, arrays = from_version_1(header, arrays)
         return _model(header, arrays)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except Exception as error:  # likewise
         raise ValueError(f"it is damaged ({type(error).__name__}: {error})") from error
 
 
@@ -179,16 +204,22 @@ def _model(header: dict[str, Any], arrays: Arrays) -> Model:
 
 def _ledger(header: dict[str, Any], arrays: Arrays) -> Ledger:
     labels, against_rest = arrays["classes"].tolist(), bool(header["against_rest"])
-    numbers = np.zeros(part_count(len(labels), against_rest), NUMBERS)
-    for name in NUMBERS.names or ():
-        numbers[name] = arrays[f"certificates.{name}"].reshape(numbers.shape)
-    owners = arrays["rows.owners"].astype(np.intp, casting="same_kind")
-    losses, alpha, scores = (arrays[f"rows.{name}"].astype(float, "C") for name in PER_ROW[1:])
+    records = arrays["certificates"].reshape(part_count(len(labels), against_rest))
+    numbers = records[list(NUMBERS.names or ())].astype(NUMBERS)
+    rows = np.cumsum(arrays["rows.steps"])
+    owners = np.full(n := rows[-1] + 1, -1, np.intp)
+    owners[rows] = arrays["rows.owners"].astype(np.intp, casting="same_kind")
+    losses = _by_row(np.moveaxis(arrays["rows.losses"], 0, 2), rows, n)
+    scores = _by_row(arrays["rows.scores"], rows, n)
+    if "rows.alpha" in arrays:
+        alpha = _by_row(arrays["rows.alpha"], rows, n)
+    else:
+        alpha = _by_row(arrays["alpha"], arrays["support"], n)
     if not np.isin(np.arange(len(labels) or 1), owners).all():
         raise ValueError("a certificate has no rows")
     for name, values in ("convexity", CONVEXITIES), ("ending", ENDINGS):
         if not np.isin(numbers[name], range(len(values))).all():
             raise ValueError(f"certificates.{name} is out of range")
     findings = {range(len(numbers))[place]: tuple(texts) for place, texts in header["findings"]}
-    per_row = owners, losses, alpha, scores
-    return Ledger(header["family"], labels, against_rest, *per_row, numbers, findings)
+    given = header["family"], labels, against_rest, owners, losses, alpha, scores, numbers, findings
+    return Ledger(*given, omitted=records["omitted"].astype(np.intp))

@@ -149,6 +149,10 @@ class Certificate(Frozen):
         return self.hull is not None
 
     @property
+    def row_count(self) -> int:
+        return len(self.y)
+
+    @property
     def y(self) -> Floats:
         return self.terms.signs
 
@@ -272,7 +276,7 @@ class Certificate(Frozen):
             "primal feasibility": f"{self.primal_feasibility:.2e}",
             "dual feasibility": f"{self.dual_feasibility:.2e}",
             "complementarity": f"{self.complementarity:.2e}",
-            "support vectors": f"{len(self.support)} of {len(self.y)} rows",
+            "support vectors": f"{len(self.support)} of {self.row_count} rows",
             **FAMILIES[self.family].headlines(self),
             "best intercepts": "[{:.8g}, {:.8g}]".format(*self.b_interval),
             "convexity": self.convexity + shift,

@@ -48,7 +48,7 @@ def test_a_saved_model_comes_back_exactly(blobs, path, kernel, container, classe
     X, y = blobs(classes)
     X, y = container(rbf_kernel(X) if kernel == "precomputed" else X), y.astype(str).astype(object)
     fitted = qpsvm.SVC(kernel=kernel, class_weight={"7": 2}).fit(X, y)
-    qpsvm.save_model(fitted, path)
+    qpsvm.save_model(fitted, path, all_rows=True)
     loaded = qpsvm.load_model(path)
     assert_array_equal(loaded.decision_function(X), fitted.decision_function(X))
     assert_array_equal(loaded.predict(X), fitted.predict(X))
@@ -252,7 +252,7 @@ def test_a_saved_model_of_each_family_comes_back_exactly(sample, path, name, sca
     X, y = sample(name)
     X, weights = container(X), np.arange(len(y)) % 3
     fitted = getattr(qpsvm, name)(scale=scale).fit(X, y, weights)
-    qpsvm.save_model(fitted, path)
+    qpsvm.save_model(fitted, path, all_rows=True)
     loaded = qpsvm.load_model(path)
     assert_array_equal(loaded.pair_values(X), fitted.model_.pair_values(X))
     assert_array_equal(loaded.predict(X), fitted.predict(X))

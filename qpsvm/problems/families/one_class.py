@@ -25,7 +25,7 @@ def columns(found: "Certificate") -> dict[str, Any]:
 
 
 def headlines(found: "Certificate") -> dict[str, str]:
-    return {"outliers": f"{np.count_nonzero(found.scores < 0)} of {len(found.scores)} rows"}
+    return {"outliers": f"{np.count_nonzero(found.scores < 0)} of {found.row_count} rows"}
 
 
 def why_constant(found: "Certificate") -> str:
