@@ -8,7 +8,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from qpsvm.common import inputs
+from qpsvm.common import extras, inputs
 from qpsvm.formulations.names import ALL_FORMULATIONS, AS_GIVEN, check_applies
 from qpsvm.problems.answers import Answer, Request, Skipped
 from qpsvm.problems.problem import Problem
@@ -50,7 +50,7 @@ class Backend:
     squared_too: bool = False
     solves: str | None = None  # the formulation that it really solves, whichever it is asked for
     pace: Pace = Pace.slow_or_unknown
-    optional: bool = False  # whether its package must be installed apart
+    extra: str = ""  # the extra that brings its package, if a plain install does not
     registered: bool = False  # whether it is a user's own
     by_default: bool = True  # whether `compare` runs it without being told to
     gives_iterates: bool = True  # whether it honours `Request.every_iterate`
@@ -58,7 +58,7 @@ class Backend:
 
     @property
     def install(self) -> str:
-        return f"pip install {self.package}" if self.optional else ""
+        return extras.install_command(self.extra) if self.extra else ""
 
     def prepared(self, problem: Any, request: Request) -> Any:
         """The problem to solve and verify, perhaps with its Gram matrix made in advance."""
@@ -75,7 +75,7 @@ class Backend:
         except ImportError as error:
             if self.package == "qpsvm":
                 raise
-            return _missing(error, self.name, self.package)
+            return _missing(error, self.package, self.extra)
 
     def objection(self, problem: Problem | QP, formulation: str) -> str | None:
         """Why it does not take this problem in this formulation, if it does not."""
@@ -105,9 +105,10 @@ def _on_a_copy(solver: Solver, problem: Problem | QP, request: Request) -> Itera
     return solver(deepcopy(problem) if isinstance(problem, QP) else problem, request)
 
 
-def _missing(error: ImportError, name: str, package: str | None) -> Solver:
+def _missing(error: ImportError, package: str | None, extra: str) -> Solver:
     def skip(*_: object) -> Iterator[Answer]:
-        raise Skipped(f"{error}. To use {name}, run: pip install {package}")
+        advice = extras.advice(extra) if extra else f"Run: pip install {package}"
+        raise Skipped(f"{error}. {advice}")
 
     return skip
 
@@ -117,7 +118,7 @@ _ours = partial(Backend, pace=Pace.built_in)
 _on_request = partial(Backend, by_default=False)
 _direct = partial(Backend, pace=Pace.qp)
 _reference = partial(Backend, pace=Pace.svm_library, gives_iterates=False)
-_EXTRA: dict[str, Any] = {"optional": True, "by_default": False}
+_piqp = partial(_on_request, package="piqp", extra="piqp", gives_iterates=False)
 _BUILT_IN = (
     _ours(
         "auto",
@@ -156,20 +157,11 @@ _BUILT_IN = (
         DUAL,
         "scikit-learn-intelex",
         families=("c_svc", "nu_svc", "epsilon_svr", "nu_svr"),
-        **_EXTRA,
+        by_default=False,
+        extra="onedal",
     ),
-    Backend(
-        "piqp",
-        _THEIRS + "piqp_:solve",
-        QPS,
-        "piqp",
-        pace=Pace.quick_qp,
-        gives_iterates=False,
-        **_EXTRA,
-    ),
-    Backend(
-        "piqp-plain", _THEIRS + "piqp_:solve_plain", QPS, "piqp", gives_iterates=False, **_EXTRA
-    ),
+    _piqp("piqp", _THEIRS + "piqp_:solve", QPS, pace=Pace.quick_qp),
+    _piqp("piqp-plain", _THEIRS + "piqp_:solve_plain", QPS),
     _on_request("cvxopt-plain", _THEIRS + "cvxopt_:solve_plain", QPS, "cvxopt"),
     _on_request("osqp-plain", _THEIRS + "osqp_:solve_plain", QPS, "osqp"),
     _on_request(
@@ -256,7 +248,7 @@ def find_backend(name: str, problem: Problem | QP | None = None) -> Backend:
     try:
         solver_named = import_module(f"{_THEIRS}{wrapper}_").solver_named
     except ImportError as error:
-        solver = _missing(error, name, wrapper)
+        solver = _missing(error, wrapper, "" if wrapper == "cvxpy" else wrapper)
     else:
         solver = solver_named(wrapped.upper() if wrapper == "cvxpy" else wrapped.lower())
     return Backend(name, solver, WRAPPERS[wrapper], wrapper, gives_iterates=False)

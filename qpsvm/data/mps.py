@@ -6,13 +6,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-import highspy
 import numpy as np
 from scipy import sparse
 
+from qpsvm.common.extras import needing
 from qpsvm.data.mps_dialects import maximises, refuse_misread
 from qpsvm.problems.boxes import Boxed
 from qpsvm.problems.qp import QP, from_ranges
+
+with needing("mps"):
+    import highspy
+
+    if (highspy.HIGHS_VERSION_MAJOR, highspy.HIGHS_VERSION_MINOR) < (1, 16):  # cvxpy allows such
+        raise ImportError("MPS files need highspy 1.16, as an older one can lose digits")
 
 SMALLEST, LARGEST = 1e-12, 1e20  # HiGHS takes a matrix entry to be 0, and a limit to be infinite
 NEGLIGIBLE = 1e-9  # of its row's and its column's largest entries, an entry that may be dropped

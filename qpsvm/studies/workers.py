@@ -6,6 +6,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from queue import SimpleQueue
 
+from qpsvm.common.extras import needing
 from qpsvm.problems.status import Status
 from qpsvm.studies.measuring import LOST, ended_early, perform
 from qpsvm.studies.points import Content
@@ -43,10 +44,8 @@ def run_locally(runs: Sequence[Run], jobs: int) -> Finished:
 
 
 def run_on_cluster(runs: Sequence[Run], address: str) -> Finished:
-    try:
+    with needing("cluster"):
         import distributed
-    except ImportError as error:
-        raise ValueError("A scheduler needs Dask's `distributed`: the extra `cluster`.") from error
     try:
         client = distributed.Client(address, set_as_default=False)
     except OSError as error:

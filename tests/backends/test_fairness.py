@@ -224,7 +224,7 @@ def test_rows_come_quickest_first_and_the_table_keeps_the_order_given():
 
 def test_a_missing_backend_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "qpsvm.backends.onedal_", None)
-    command = "pip install scikit-learn-intelex"
+    command = 'pip install ".[onedal]"'
     assert qpsvm.list_backends().set_index("name")["install"]["onedal"] == command
     row = compare(FOUR, backends="onedal").iloc[0]
     assert (row["status"], row["repeats"]) == ("skipped", 0)
