@@ -1,7 +1,6 @@
 """Three large problems and their tenths, each in a fresh process."""
 
 import gc
-import resource
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -58,6 +57,8 @@ def _solve(name: str, n: int) -> Row:
 
 
 def peak() -> float:
+    import resource  # which Windows lacks, where the other suites still run
+
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
 

@@ -1,5 +1,6 @@
 """Results on stdout, everything else on stderr, and the exit statuses."""
 
+import errno
 import os
 import sys
 from typing import Annotated, Literal, TextIO
@@ -38,5 +39,6 @@ def _write(text: str, stream: TextIO) -> None:
         print(text, file=stream, flush=True)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python flushes it at exit
-        if not isinstance(error, BrokenPipeError):  # as after `| head`, which is no fault
+        closed = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
+        if error.errno not in (errno.EPIPE, closed):  # as after `| head`, which is no fault
             raise

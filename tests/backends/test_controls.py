@@ -79,6 +79,7 @@ def test_the_linear_dual_needs_no_gram_matrix(cancer):
     assert solve(problem, backend="cvxopt-plain", memory_limit=4).status == "skipped"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="sends itself SIGINT")
 @pytest.mark.parametrize("backend", [*LIBRARIES, "cvxpy:OSQP", "smo-simple"])
 def test_ctrl_c_is_not_swallowed(backend, cancer, overlap, capfd):
     solve(Problem(*overlap), backend=backend)  # so that the signal lands in the solver

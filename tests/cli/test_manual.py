@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from typer.main import get_command
 
 from qpsvm.cli.app import app
@@ -11,6 +12,7 @@ from qpsvm.cli.app import app
 PAGE = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the examples are for a POSIX shell")
 def test_the_examples_run(qpsvm):
     Path("iris.csv").unlink()
     lines = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)).splitlines()

@@ -41,6 +41,7 @@ def test_labels_that_stdout_cannot_encode_are_escaped(qpsvm):
     assert done.stdout.decode("unicode_escape").split() == ["是", "否"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="sends itself SIGINT")
 def test_ctrl_c_does_not_wait_for_a_solver_that_cannot_hear_it():
     script = """
 import os, signal, time, qpsvm, qpsvm.cli.app
@@ -59,6 +60,7 @@ raise SystemExit(qpsvm.cli.app.main())
     assert "Fastest verified: smo" in done.stdout
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads a pseudo-terminal after closing it")
 def test_progress_shows_on_a_terminal_only(qpsvm):
     assert "training" not in qpsvm("train three.csv model").err
     screen, terminal = pytest.importorskip("pty").openpty()
