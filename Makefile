@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NOTEBOOKS ?= notebooks/*.ipynb
 
-.PHONY: demo test lowest lint notebooks bench which-solver campaign clean
+.PHONY: demo test lowest lint docs notebooks bench which-solver campaign clean
 
 demo: $(VENV)/.base
 	$(BIN)/qpsvm compare
@@ -23,6 +23,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# A fresh build, since Sphinx checks only the links of the pages that it reads again.
+docs: $(VENV)/.docs
+	rm -rf build/site build/doctrees
+	$(BIN)/sphinx-build --quiet --fail-on-warning -c docs -d build/doctrees . build/site
+	cp build/site/README.html build/site/index.html
 
 # JUPYTER_PATH puts the venv's own kernel ahead of any other that is named python3.
 notebooks: $(VENV)/.dev
@@ -53,6 +59,6 @@ $(VENV)/.solvers: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[bench,qpsolvers]"
 	touch $@
 
-$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+$(VENV)/.dev $(VENV)/.bench $(VENV)/.docs: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
