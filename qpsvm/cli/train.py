@@ -97,7 +97,7 @@ def _described(model: "Model") -> str:
 @contextmanager
 def fitting(title: str, data: "Dataset", threads: int | None) -> Iterator[Update]:
     """Show progress, and explain why there is no model if there is none."""
-    from qpsvm.models.training import NotSeparableError
+    from qpsvm.models.draft import NotSeparableError
     from qpsvm.numerics.threads import limit_threads
 
     try:

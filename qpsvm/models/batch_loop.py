@@ -29,6 +29,7 @@ class Classes(NamedTuple):
     magnitudes: Floats
     roundoffs: Floats
     linear: bool
+    twins: bool = False  # whether the two classes are the two sides of the same rows
 
 
 class Books(NamedTuple):
@@ -88,8 +89,8 @@ def solve_pairs(
             hard |= math.isinf(lower[i])
             magnitudes[i], roundoffs[i] = classes.magnitudes[row], classes.roundoffs[row]
             c[i] = signs[i] * books.start[a if side else b, row] if len(books.start) else 0.0
-        sums = 0.0, record.budget, record.exact_budget, math.inf
-        terms = Packed(target, lower, upper, signs, hard, False, 0.0, False, *sums)
+        sums = record.total, record.budget, record.exact_budget, math.inf
+        terms = Packed(target, lower, upper, signs, hard, classes.twins, 0.0, False, *sums)
         corners = classes.corners[a], classes.corners[b]
         pair = Pair(
             negative, across, positive, corners, split, held, slots, lines, block, spare, whole[3]
@@ -97,17 +98,14 @@ def solve_pairs(
         _begin(terms, c, spare)
         gap, error = math.inf, 0.0
         for attempt in range(3):  # then aim past the margin by as much as rounding could hide
-            aim = 1 + min(2 * error, record.tol)
+            aim = min(2 * error, record.tol)
             record.iterations += optimise(pair, terms, c, aim, record.tol, attempt > 0)
             if not (_tidy(terms, c, spare) and times(pair, c, f)):
                 break
-            additions = RUN + 3.0  # and a linear model's w may be summed in any order
-            for i in range(n if classes.linear else 0):
-                additions += 2 * (c[i] != 0)
             errors = spare[0, :n]
-            _set_errors(errors, magnitudes, roundoffs, additions, c, f)
+            set_errors(errors, magnitudes, roundoffs, classes.linear, c, f)
             for i in range(n):
-                work[8, i] = target[i] * aim - f[i]
+                work[8, i] = target[i] + signs[i] * aim - f[i]
             below, above = levels_of(pair, terms, c, work[8, :n])
             record.b, record.epsilon = (above + below) / 2, (above - below) / 2
             square = square_of(terms, c, f, errors, magnitudes, imbalance(terms, c))[:2]
@@ -124,9 +122,10 @@ def solve_pairs(
 
 @inlined
 def _begin(terms: Packed, c: Floats, work: Floats) -> None:
-    """Make the start feasible. An empty one spends its budget on as few rows as will do."""
-    if terms.exact_budget and misses(terms, c)[1] == 0:
-        rising = falling = terms.budget / 2
+    """Make the start feasible. An empty one meets its sums with as few rows as will do."""
+    if (terms.exact_budget or terms.total) and misses(terms, c)[1] == 0:
+        falling = terms.budget / 2 if terms.exact_budget else 0.0
+        rising = falling + terms.total
         for i in range(len(c)):
             c[i] = min(rising, terms.upper[i]) - min(falling, -terms.lower[i])
             rising, falling = rising - max(c[i], 0.0), falling + min(c[i], 0.0)
@@ -149,9 +148,13 @@ def _tidy(terms: Packed, c: Floats, work: Floats) -> bool:
 
 
 @compiled
-def _set_errors(
-    errors: Floats, magnitudes: Floats, roundoffs: Floats, additions: float, c: Floats, f: Floats
+def set_errors(
+    errors: Floats, magnitudes: Floats, roundoffs: Floats, linear: bool, c: Floats, f: Floats
 ) -> None:
+    """Those of f = K c, as `add_rows` makes it."""
+    additions = RUN + 3.0  # and a linear model's w may be summed in any order
+    for i in range(len(c) if linear else 0):
+        additions += 2 * (c[i] != 0)
     made = sum_errors(magnitudes, roundoffs, additions, c)
     for i in range(len(c)):
         errors[i] = made[i] + ROUNDOFF * abs(f[i])

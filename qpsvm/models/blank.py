@@ -42,7 +42,9 @@ def blank_ledger(
     numbers = np.zeros(part_count(count, against_rest), NUMBERS)
     numbers["tol"], numbers["looseness"], numbers["budget"] = tol, parameters.looseness, math.nan
     numbers["squared"], numbers["exact_budget"] = terms.squared, terms.exact_budget
-    numbers["tube"] = terms.epsilon
+    numbers["tube"], numbers["total"] = terms.epsilon, terms.total / 2  # each row was posed twice
+    if not count and terms.budget is not None:
+        numbers["budget"] = terms.budget / 2
     if count and terms.exact_budget:  # rho is 0, and so is the loss. No dual point is known.
         numbers["dual"], numbers["scale"], numbers["dual_feasibility"] = -math.inf, math.inf, 1
         if not against_rest:

@@ -17,7 +17,7 @@ from qpsvm.kernels.gram import Gram
 from qpsvm.models.batch import solve_batch
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.pairs import pair_numbers
-from qpsvm.models.parallel import Progress, map_solves
+from qpsvm.models.parallel import map_solves
 from qpsvm.models.sigmoids import fit_sigmoids
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import limit_threads, thread_count
@@ -25,7 +25,7 @@ from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 
 if TYPE_CHECKING:
-    from qpsvm.models.training import Trainer
+    from qpsvm.models.training import Run
 
 FOLDS = 5
 NEAR = 1e-3  # the gap within which an answer of the batch is not solved again alone
@@ -54,23 +54,16 @@ def _share(folds: int) -> float:
     return 1 - 1 / folds if folds else 1.0
 
 
-def cross_validated_sigmoids(
-    trainer: "Trainer",
-    batch: tuple[Indices, Gram] | None,
-    deadline: float,
-    progress: Progress | None,
-    C: float,
-    ledger: Ledger,
-) -> Floats:
+def cross_validated_sigmoids(run: "Run", C: float, ledger: Ledger) -> Floats:
     """The sigmoids for the model that `ledger` certifies."""
-    weights = trainer.counted.weights  # without the classes' own, which would bend the odds
+    weights = run.prepared.counted.weights  # without the classes' own, which would bend the odds
     weights = np.ones(len(ledger.owners)) if weights is None else weights
-    folds = Folds(ledger, deal(ledger.owners, weights, trainer.settings.seed), deadline)
-    if batch and len(folds.factors):  # there are none if every class is one row
-        folds.solve_together(*batch, linear=trainer.kernel.name == "linear")
-    folds.solve_apart(trainer, C, progress)
+    folds = Folds(ledger, deal(ledger.owners, weights, run.settings.seed), run.deadline)
+    if run.batch and len(folds.factors):  # there are none if every class is one row
+        folds.solve_together(*run.batch, linear=run.prepared.kernel.name == "linear")
+    folds.solve_apart(run, C)
     if missing := np.count_nonzero(~folds.solved):
-        cause = "time_limit ran out" if clock() >= deadline else "nu is too small for them"
+        cause = "time_limit ran out" if clock() >= run.deadline else "nu is too small for them"
         warnings.warn(
             f"The probabilities may be overconfident: {missing:,} of the {folds.solved.size:,} "
             f"fits on folds gave no model, as {cause}. Their rows have the final model's values.",
@@ -116,15 +109,13 @@ class Folds:
         found = scores[fold, :, rows].T / divisors[at]
         self.values[:, rows] = np.where(self.solved[at], found, self.values[:, rows])
 
-    def solve_apart(self, trainer: "Trainer", C: float, progress: Progress | None) -> None:
+    def solve_apart(self, run: "Run", C: float) -> None:
         places, owners = np.flatnonzero(~self.solved.all(axis=0)).tolist(), self.ledger.owners
-
-        tol = trainer.settings.tol
 
         def solve_part(place: int) -> None:
             if clock() >= self.deadline:
                 return
-            problem, rows = trainer.posed(place, C)
+            problem, rows = run.prepared.posed(place, C)
 
             def solve_fold(fold: int) -> None:
                 factors = self.factors[fold, rows]
@@ -142,9 +133,9 @@ class Folds:
             if clock() >= self.deadline:
                 return None
             try:
-                solution = trainer.solved(problem, None, tol, self.deadline, sharers)
+                solution = run.solved(problem, None, sharers=sharers)
             except ValueError:
-                if trainer.family.needs_direction:  # w = 0 in this fold alone
+                if run.prepared.family.needs_direction:  # w = 0 in this fold alone
                     return None
                 raise
             found = solution.certificate
@@ -153,6 +144,6 @@ class Folds:
             return found.scores / found.divisor
 
         if places:  # the user's function may not be safe under threads
-            with limit_threads(1 if trainer.kernel.name == "callable" else None):
+            with limit_threads(1 if run.prepared.kernel.name == "callable" else None):
                 sharers = min(thread_count(), len(places) if len(places) > 1 else FOLDS)
-                map_solves(solve_part, places, progress)
+                map_solves(solve_part, places, run.progress)

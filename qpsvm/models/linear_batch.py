@@ -45,7 +45,7 @@ class LinearBatch:
 
     def __init__(self, points: Points, ledger: Ledger, max_iter: float, deadline: float) -> None:
         self.points, self.ledger, self.weights = points, ledger, dict[int, Floats]()
-        self.max_iter, self.deadline = max_iter, deadline
+        self.max_iter, self.deadline, self.stopped = max_iter, deadline, list[int]()
         first, n, d, row = ledger.numbers[0], len(ledger.owners), points.width, row_cost(points)
         self.squared, self.looseness = bool(first["squared"]), float(first["looseness"])
         self.tube, self.tol = float(first["tube"]), float(first["tol"])
@@ -76,11 +76,13 @@ class LinearBatch:
             if part.gap <= self.tol:
                 tell(1)
             elif part.iterations >= self.max_iter:
-                self.ledger.stop([place], Status.iteration_limit)
+                self.stopped.append(place)
 
         alone = least * len(self.ledger) < 4 * costs.SHARED_JOB
         with serial_blas, limit_threads(1 if alone else None):
             map_solves(solve_part, range(len(self.ledger)))
+        if self.stopped:
+            self.ledger.stop(self.stopped, Status.iteration_limit)
         return self.weights
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from qpsvm.common.arrays import Floats
-from qpsvm.numerics.compiled import inner
+from qpsvm.numerics.compiled import borrowing
 from qpsvm.problems.feasibility import imbalance, misses
 from qpsvm.problems.terms import Packed, hinge_gaps, squared_gaps
 from qpsvm.verifier.objectives import dual_bound, primal_bound
@@ -12,7 +12,7 @@ from qpsvm.verifier.objectives import dual_bound, primal_bound
 Square = tuple[float, float]  # a squared length, and its error
 
 
-@inner
+@borrowing
 def fill_record(
     record: Any, terms: Packed, c: Floats, scores: Floats, errors: Floats, w: Square, v: Square
 ) -> tuple[float, float, float]:
@@ -37,6 +37,8 @@ def fill_record(
                 else:
                     gaps += hinge_gaps(own, 0.0 if terms.hard else price, excess)
                 violation, low, high = max(violation, excess), min(low, f), max(high, f)
+    if not math.isnan(terms.budget):
+        gaps += abs(epsilon * (terms.budget - size))
     record.w_norm, record.dual_feasibility = math.sqrt(max(w[0], 0.0)), miss / size if size else 0
     record.primal_feasibility = violation if terms.hard else 0.0
     finite = 0 < record.scale < math.inf

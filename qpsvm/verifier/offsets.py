@@ -6,7 +6,7 @@ import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats
 from qpsvm.kernels.row_sums import Bounded
-from qpsvm.problems.terms import Terms
+from qpsvm.problems.terms import Packed, Terms
 
 Interval = tuple[float, float]
 
@@ -103,7 +103,9 @@ def _middle(interval: Interval) -> float:
     return sum(ends) / len(ends)
 
 
-def with_boundary_inside(terms: Terms, scores: Bounded, c: Floats, b: float, pad: float) -> float:
+def with_boundary_inside(
+    terms: Terms | Packed, scores: Bounded, c: Floats, b: float, pad: float
+) -> float:
     """b, raised until every row that should have no loss is clear of it, whatever the rounding."""
     (values, errors), lossless = scores, c < terms.upper * (1 - 1e-3)
     needed = (terms.target - values + 4 * errors)[lossless].max(initial=-math.inf)

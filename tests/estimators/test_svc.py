@@ -20,9 +20,10 @@ from sklearn.utils.estimator_checks import check_estimator
 import qpsvm
 from qpsvm.common.arrays import dense
 from qpsvm.models import scaling
+from qpsvm.models.draft import NotSeparableError
 from qpsvm.models.parallel import map_solves
 from qpsvm.models.settings import Settings
-from qpsvm.models.training import NotSeparableError, train
+from qpsvm.models.training import train
 from qpsvm.problems.answers import report_gap
 
 

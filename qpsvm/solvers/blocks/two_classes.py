@@ -104,7 +104,7 @@ def levels_of(pair: Pair, terms: Packed, c: Floats, residual: Floats) -> tuple[f
 def optimise(pair: Pair, terms: Packed, c: Floats, aim: float, tol: float, exact: bool) -> int:
     """Improve a feasible c in place, and return the steps taken.
 
-    `aim` is the margin to reach, unless it is a variable. `exact` insists on the last digit.
+    `aim` is how far past each bend to go. `exact` insists on the last digit.
     """
     n, steps, goal = len(c), np.int64(0), math.inf
     residual, settling = pair.work[5, :n], exact or n <= 2 * FEW
@@ -114,8 +114,8 @@ def optimise(pair: Pair, terms: Packed, c: Floats, aim: float, tol: float, exact
         square = size = 0.0
         for i in range(n):
             square, size = square + c[i] * residual[i], size + abs(c[i])
-            residual[i] = terms.target[i] * aim - residual[i]
-        margin = square / size if terms.exact_budget else 1.0  # under a budget, it is at most that
+            residual[i] = terms.target[i] + terms.signs[i] * aim - residual[i]
+        margin = square / size if _without_targets(terms) else 1.0  # it is at most that
         below, above = levels_of(pair, terms, c, residual)
         least = min(goal, ROUGH * margin) if n > 2 * FEW else -math.inf
         for i in range(n):
@@ -130,6 +130,12 @@ def optimise(pair: Pair, terms: Packed, c: Floats, aim: float, tol: float, exact
         if settling and pair.held[0] == n:
             break
     return int(steps)
+
+
+@inlined
+def _without_targets(terms: Packed) -> bool:
+    """Whether the margin is a variable, so that only c gives the residuals a scale."""
+    return bool(terms.total != 0 or (terms.exact_budget and not terms.two_sided))
 
 
 @inner
@@ -189,7 +195,7 @@ def _descend(
             if lower[s] < c[s] < upper[s]:
                 free, exposed = free + 1, exposed + upper[s] - lower[s]
         # A free row that misses its margin costs its price times the miss.
-        goal = tol / 4 * (abs(square) / size if terms.exact_budget else 1.0)
+        goal = tol / 4 * (abs(square) / size if _without_targets(terms) else 1.0)
         goal *= size / exposed if size < exposed < math.inf else 1.0
         cheap = free <= FEW or free * free * free < 8 * steps * count
         if taken == limit or (settling and not last and (exact or cheap)):
