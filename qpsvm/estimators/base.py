@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats
-from qpsvm.estimators.items import Items, is_table
+from qpsvm.estimators.items import Items, reads_as_table
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.model import Model
@@ -109,7 +109,8 @@ class WithKernel(Estimator):
         return items.against(X) if items else X
 
     def _training_rows(self, X: Any, y: Any) -> tuple[Any, Any]:
-        self._items = Items(X, self.kernel) if callable(self.kernel) and not is_table(X) else None
+        as_given = callable(self.kernel) and not reads_as_table(self.kernel, X)
+        self._items = Items(X, self.kernel) if as_given else None
         return super()._training_rows(self.kernel_input(X), y)
 
     def _new_rows(self, X: Any) -> Any:

@@ -27,16 +27,20 @@ class Items(NamedTuple):
         return dense(inputs.matrix(values, "The kernel function's result"))
 
 
-def is_table(X: Any) -> bool:
-    """Whether X is rows of finite numbers, all of one length."""
-    if sparse.issparse(X):
+def reads_as_table(function: Callable[[Any, Any], Any], X: Any) -> bool:
+    """Whether X is rows of finite numbers, all of one length, that the function takes as doubles.
+
+    It does not if it needs a DataFrame's names, say, or whole numbers to index with.
+    """
+    if sparse.issparse(X) or (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f"):
         return True
     try:
         first = np.asarray(X[:1], dtype=object)
         if first.ndim != 2 or any(isinstance(cell, str | bytes) for cell in first.flat):
             return False  # text may spell numbers
-        inputs.matrix(X)
-    except (LookupError, TypeError, ValueError):
+        some = inputs.matrix(X)[:2]
+        function(some, some)
+    except (AttributeError, LookupError, TypeError, ValueError):
         return False
     return True
 

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.common.arrays import Floats, Indices
-from qpsvm.kernels.gram import Gram
-from qpsvm.models.batch import solve_batch
+from qpsvm.common.arrays import Floats, Indices, dense
+from qpsvm.kernels.data_gram import gram_of
+from qpsvm.kernels.gram import Gram, KeptGram, StoredGram
+from qpsvm.models.batch import small_pairs, solve_batch
+from qpsvm.models.batch_loop import MOST_HELD
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.pairs import pair_numbers
 from qpsvm.models.parallel import map_solves
@@ -59,8 +61,9 @@ def cross_validated_sigmoids(run: "Run", C: float, ledger: Ledger) -> Floats:
     weights = run.prepared.counted.weights  # without the classes' own, which would bend the odds
     weights = np.ones(len(ledger.owners)) if weights is None else weights
     folds = Folds(ledger, deal(ledger.owners, weights, run.settings.seed), run.deadline)
-    if run.batch and len(folds.factors):  # there are none if every class is one row
-        folds.solve_together(*run.batch, linear=run.prepared.kernel.name == "linear")
+    # There are no folds if every class is one row.
+    if len(folds.factors) and (batch := run.batch or _unchecked_batch(run, C, ledger)):
+        folds.solve_together(*batch, linear=run.prepared.kernel.name == "linear")
     folds.solve_apart(run, C)
     if missing := np.count_nonzero(~folds.solved):
         cause = "time_limit ran out" if clock() >= run.deadline else "nu is too small for them"
@@ -70,6 +73,34 @@ def cross_validated_sigmoids(run: "Run", C: float, ledger: Ledger) -> Floats:
             stacklevel=2,
         )
     return fit_sigmoids(ledger, folds.values, weights)
+
+
+def _unchecked_batch(run: "Run", C: float, ledger: Ledger) -> tuple[Indices, Gram] | None:
+    """The small pairs, under a kernel that needs a check. Folds claim no bounds, and skip it."""
+    settings, kernel, X = run.settings, run.prepared.kernel, run.prepared.data.X
+    usual = (settings.formulation, settings.backend) == ("kernel_dual", "auto")
+    hinged = settings.intercept == "free" and not settings.squared and not ledger.against_rest
+    if kernel.is_known_psd or not (usual and hinged) or len(ledger) < settings.batch_from:
+        return None
+    if clock() >= run.deadline or run.max_iter < math.inf:
+        return None
+    if not ledger.has_bounds.all() and (math.inf == C or run.prepared.family.needs_direction):
+        return None  # it may be unbounded, or rho may have either sign
+    sizes, room = np.bincount(ledger.owners + 1)[1:], run.cache_size * 2**20
+    if len(sizes) == 2 and sizes.sum() > MOST_HELD:
+        return None
+    gram: Gram
+    if kernel.name == "precomputed":
+        K = np.ascontiguousarray(dense(X))
+        gram = StoredGram(K, np.full(len(K), math.sqrt(max(K.max(), -K.min()))))
+    elif kernel.name != "callable":
+        gram = gram_of(kernel, X)
+    elif 8 * X.shape[0] ** 2 < room / 2:  # the function may not be safe under threads
+        with limit_threads(1):
+            gram = KeptGram(gram_of(kernel, X))
+    else:
+        return None
+    return (pairs, gram) if len(pairs := small_pairs(sizes, gram, False, room)) else None
 
 
 class Folds:
@@ -92,7 +123,7 @@ class Folds:
         losses = np.repeat(ledger.losses[None], len(factors), axis=0)
         losses[:, :, 1:] = np.where(factors > 0, losses[:, :, 1:], 0) * factors  # C may be infinite
         numbers = np.repeat(ledger.numbers[None], len(factors), axis=0)
-        numbers["primal"] = math.nan
+        numbers["primal"] = numbers["complementarity"] = math.nan
         numbers["budget"] *= _share(len(factors))
         scores, unread = np.zeros((len(factors), *self.values.shape)), np.zeros(self.values.shape)
         each = [
@@ -102,6 +133,7 @@ class Folds:
         solve_batch(pairs, gram, linear, each, None, self.deadline, lambda _: None, chained=False)
         with np.errstate(invalid="ignore"):
             gaps = (numbers["primal"] - numbers["dual"]) / numbers["scale"]
+        gaps = np.where(ledger.has_bounds, gaps, numbers["complementarity"])
         self.solved = gaps <= np.maximum(NEAR, numbers["tol"])
         divisors = np.where(numbers["epsilon"] < 0, -numbers["epsilon"], 1.0)
         fold, rows = np.nonzero((self.factors == 0) & (ledger.owners >= 0))

@@ -109,6 +109,18 @@ def test_each_value_comes_from_a_model_without_its_row(seen, given, batch_from):
             assert seen[0][a + b - y[held], held] == pytest.approx(f, abs=2e-3)
 
 
+@pytest.mark.filterwarnings("ignore:The fit has the status kkt")
+@pytest.mark.parametrize("kernel", ["sigmoid", "precomputed", rbf_kernel])
+def test_folds_are_batched_under_a_kernel_that_needs_a_check(seen, kernel, monkeypatch):
+    X, y = blobs(17, 12, 21)
+    X = rbf_kernel(X, gamma=0.002).round(6) if kernel == "precomputed" else X
+    settings = Settings(kernel=kernel, gamma=0.002, C=5, tol=1e-9, probability=True)
+    train(X, y, replace(settings, batch_from=1000))
+    monkeypatch.setattr(held_out.Folds, "solve_apart", lambda *_: None)
+    train(X, y, replace(settings, batch_from=1))
+    assert seen[1] == pytest.approx(seen[0], abs=2e-3)
+
+
 @pytest.mark.parametrize("against_rest", [False, True])
 def test_each_sigmoid_is_a_logistic_regression_on_softened_labels(seen, against_rest):
     X, y = blobs(15, 25, 30, spread=5)

@@ -114,6 +114,20 @@ def test_strings_pass_through_pipelines_and_searches():
     assert ours.set_params(kernel="linear").fit(X, y).n_features_in_ == 3
 
 
+@pytest.mark.parametrize("kind", ["names", "places", "bits"])
+def test_a_function_that_cannot_read_doubles_gets_the_table_as_given(kind):
+    _, X, y = words()
+    X = (X > 1).astype(float)
+    given, function = {
+        "names": (pd.DataFrame(X, columns=[*"abc"]), lambda a, b: a[[*"abc"]] @ b[[*"abc"]].T),
+        "places": (np.arange(len(X))[:, None], lambda a, b: X[a[:, 0]] @ X[b[:, 0]].T),
+        "bits": (X > 0, lambda a, b: (a[:, None] & b).sum(axis=2)),
+    }[kind]
+    ours, theirs = (m.SVC(kernel=function, tol=1e-9).fit(given, y == 0) for m in (qpsvm, svm))
+    expected = theirs.decision_function(given[:9])
+    assert ours.decision_function(given[:9]) == pytest.approx(expected, abs=1e-3)
+
+
 def test_a_kernel_function_must_return_every_value():
     with pytest.raises(ValueError, match=r"must return shape \(2, 2\)"):
         qpsvm.SVC(kernel=lambda a, b: [[1.0]]).fit(["a", "b"], [0, 1])
