@@ -173,7 +173,8 @@ class Machine(Estimator):
         self.shape_fit_ = X.shape
         for certificate in self.model_.certificates if self.verbose else ():
             print(certificate, end="\n\n")
-        _warn_of_findings(self._ledger)
+        if self.model_.certificates:
+            _warn_of_findings(self.model_.certificates)
         return self
 
     def _train(self, X: Any, y: Any, sample_weight: Any, start: Model | None) -> Model:
@@ -182,7 +183,7 @@ class Machine(Estimator):
     @property
     def _ledger(self) -> Ledger:
         if not isinstance(ledger := self._fitted.certificates, Ledger):
-            raise AttributeError("The model was changed after its fit, and has no certificates.")
+            raise AttributeError("A model changed or fitted elsewhere has no certificates.")
         return ledger
 
     @property

@@ -9,7 +9,7 @@ from sklearn import svm
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Matrix, dense
-from qpsvm.estimators.linear import liblinear_parameters
+from qpsvm.estimators.linear import LinearSVC, liblinear_parameters
 from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.model import Model, read_by
 from qpsvm.models.pairs import from_layout, pair_weights, usual_precedence
@@ -104,9 +104,9 @@ def departures(fitted: Any) -> Iterator[str]:
     """How the problem that an estimator solved differs from the one that it is audited on."""
     if isinstance(fitted, svm.NuSVC) and np.ptp(fitted.class_weight_):
         yield "scikit-learn's NuSVC ignores class_weight. To do so too, pass class_weight={}."
-    if isinstance(fitted, svm.LinearSVC) and fitted.multi_class == "crammer_singer":
+    if isinstance(fitted, svm.LinearSVC | LinearSVC) and fitted.multi_class == "crammer_singer":
         yield "LinearSVC solved another problem: its loss is Crammer and Singer's."
-    elif isinstance(fitted, svm.LinearSVC) and fitted.penalty == "l1":
+    elif isinstance(fitted, svm.LinearSVC | LinearSVC) and fitted.penalty == "l1":
         yield "LinearSVC solved another problem: its penalty is the L1 norm."
 
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Matrix, dense
 from qpsvm.estimators.base import Machine
+from qpsvm.estimators.delegating import fitted_by_sklearn, other_problem
 from qpsvm.models.model import Model
 from qpsvm.models.settings import Settings
 
@@ -68,7 +69,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):
     class_weight : dict or "balanced", optional
         Against the rest, only the one class is weighted.
     penalty, multi_class
-        Only "l2" and "ovr".
+        With "l1" or "crammer_singer", scikit-learn fits the model, and it has no certificates.
     dual, random_state
         Without effect, as they are on the optimum.
 
@@ -104,14 +105,17 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         self._sparse_coef = False
         return super()._adopt(model)
 
-    def _settings(self) -> Settings:
-        for name, ours, other in ("penalty", "l2", "l1"), ("multi_class", "ovr", "crammer_singer"):
-            if inputs.choice(getattr(self, name), (ours, other), name) == other:
-                raise ValueError(
-                    f"{name}={other!r} poses a problem that qpsvm does not solve. "
-                    f"Use {name}={ours!r}, or scikit-learn's LinearSVC."
-                )
-        return super()._settings()
+    def _train(self, X: Any, y: Any, sample_weight: Any, start: Model | None) -> Model:
+        self._their_steps = None
+        if not other_problem(self):
+            return super()._train(X, y, sample_weight, start)
+        model, self._their_steps = fitted_by_sklearn(self, X, y, sample_weight)
+        return model
+
+    @property
+    def n_iter_(self) -> Any:
+        steps = vars(self).get("_their_steps")
+        return super().n_iter_ if steps is None else steps
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -122,8 +122,8 @@ def test_the_linear_two_solve_liblinears_problem(
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (qpsvm.LinearSVC("l1"), "penalty='l1' poses a problem that qpsvm does not solve"),
-        (qpsvm.LinearSVC(multi_class="crammer_singer"), "multi_class='crammer_singer' poses"),
+        (qpsvm.LinearSVC("l1", scale=True), "With penalty='l1', scikit-learn.*has no scale"),
+        (qpsvm.LinearSVC(multi_class="ovo"), "Unknown multi_class"),
         (qpsvm.LinearSVC(loss="squared"), "Unknown loss"),
         (qpsvm.LinearSVR(loss="hinge"), "Unknown loss"),
         (qpsvm.LinearSVR(intercept_scaling=0), "intercept_scaling must be"),

@@ -133,6 +133,23 @@ def test_a_kernel_function_must_return_every_value():
         qpsvm.SVC(kernel=lambda a, b: [[1.0]]).fit(["a", "b"], [0, 1])
 
 
+@pytest.mark.parametrize("options", [{"penalty": "l1"}, {"multi_class": "crammer_singer"}])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_another_linear_problem_is_fitted_and_claims_nothing(options, classes, tmp_path):
+    X, y = make_classification(n_informative=4, n_classes=classes, random_state=0)
+    options = options | {"C": 0.05, "random_state": 0, "class_weight": "balanced"}
+    with pytest.warns(UserWarning, match="scikit-learn's, and is not verified") as caught:
+        ours, theirs = qpsvm.LinearSVC(**options).fit(X, y), svm.LinearSVC(**options).fit(X, y)
+    assert caught[0].filename == __file__
+    assert (ours.coef_ == theirs.coef_).all()
+    assert (ours.n_iter_, ours.certificates_) == (theirs.n_iter_, [])
+    assert "another problem" in qpsvm.audit(ours, X, y)[0].findings[0]
+    qpsvm.save_model(ours, tmp_path / "model")
+    assert (qpsvm.load_model(tmp_path / "model").predict(X) == theirs.predict(X)).all()
+    ours.set_params(penalty="l2", multi_class="ovr", warm_start=True).fit(X, y)
+    assert ours.certificates_[0].optimal
+
+
 def test_linear_weights_can_be_made_sparse_and_replaced():
     X, y = load_iris(return_X_y=True)
     model = qpsvm.LinearSVC().fit(X, y)
