@@ -16,6 +16,7 @@ from qpsvm.cli import backends, compare, export, predict, study, train, tune, ve
 from qpsvm.cli.groups import with_groups
 from qpsvm.cli.libsvm_flags import sets_shrinking, translations
 from qpsvm.cli.output import BAD_INPUT, INTERRUPTED, UNVERIFIED, Unverified, say, show
+from qpsvm.common.messages import message_of
 
 app = typer.Typer(
     add_completion=False,
@@ -68,7 +69,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return _fail(translations(words), BAD_INPUT)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
+            warnings.showwarning = lambda message, *_: say("Warning: " + message_of(message))
             return app(arguments, prog_name="qpsvm", standalone_mode=False) or 0
     except typer.TyperException as error:
         if (unknown := getattr(error, "option_name", None)) and translations([unknown]):
@@ -89,5 +90,5 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(cause: object, status: int) -> int:
-    say(f"Error: {cause}")
+    say("Error: " + message_of(cause))
     return status

@@ -79,6 +79,11 @@ class Reading:
         return data
 
 
+def is_answer(path: Path) -> bool:
+    """Whether a file is another solver's answer, and not a model."""
+    return path.suffix.lower() in (".csv", ".tsv")
+
+
 def load_with_data(
     model_file: Path, data_file: Path, reading: Reading, every_row: bool = False
 ) -> "tuple[Model, Dataset]":

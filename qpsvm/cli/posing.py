@@ -55,7 +55,7 @@ def svm_on(whole: "Dataset", chosen: dict[str, Any], setup: Setup, sides: Sides)
     from qpsvm.problems.problem import Problem
 
     data = two_classes(whole, **vars(sides)) if setup.task == "classification" else whole
-    summary = whole.summary if data is whole else f"{whole.summary}; {_sides(data)}"
+    summary = whole.summary if data is whole else whole.summary + f"; {_sides(data)}"
     if setup.impute:
         data = replace(data, X=filled(data.X, fill_values(data.X, data.weights)))
     X, y, target = data.X, data.y, None

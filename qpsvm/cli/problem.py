@@ -173,8 +173,7 @@ def parse_gamma(text: str) -> float | str:
 
 def class_weights(given: list[str] | None, data: "Dataset") -> "dict[Label, float] | str | None":
     """Weights by class, from labels as the file spells them."""
-    from qpsvm.data.categories import match
-    from qpsvm.data.words import listing, quote
+    from qpsvm.data.words import listing, match, quote
 
     if not given or given == ["none"]:
         return None

@@ -11,7 +11,7 @@ from qpsvm.cli.answers import svm_numbers, verify_qp_answer
 from qpsvm.cli.certificates import as_in_file, say_units, show_certificates, worst_first
 from qpsvm.cli.export import Exported
 from qpsvm.cli.family import Loss
-from qpsvm.cli.files import DataFile, Reading, load_with_data
+from qpsvm.cli.files import DataFile, Reading, is_answer, load_with_data
 from qpsvm.cli.output import UNVERIFIED, VERIFIED, show
 from qpsvm.cli.posing import Sides, Svm, given_options, qp_from, svm_from
 from qpsvm.cli.problem import Point, Setup, class_weights, positive
@@ -72,8 +72,6 @@ def verify(
       qpsvm verify answer.csv data.csv -C 10 --kernel linear --formulation soft_margin
       qpsvm verify answer.csv problem.mps
     """
-    from qpsvm.data.answer_files import is_answer
-
     positive(tol, "--tol")
     positive(time_limit, "--time-limit", infinite=True)
     checks = Checks(tol, rows, time_limit if prove else None)

@@ -3,6 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
+from qpsvm.common.messages import Argument, Message
+
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset
 
@@ -21,12 +23,14 @@ _PHRASES = {
     "pass C=math.inf": "pass --hard-margin",
     "formulation needs C=inf": "formulation needs --hard-margin",
     "with qpsvm.repair_kernel": "in Python with qpsvm.repair_kernel",
-    ' (task="regression")': "",
-    ' (task="classification")': "",
     "and not a label?": "and not a label? To predict a number, use --family epsilon_svr.",
     "y has only one class": "The data have only one class",
 }
-_BOTH_SPELLINGS = re.compile(r"(--[a-z-]+) \([a-z_]+=(?:True|\[?\.\.\.\]?|(\w+))\)")
+_RENAMED = {
+    Argument("task", ("regression",)): "--family epsilon_svr",
+    Argument("task", ("classification",)): "--family c_svc",
+    Argument("keep_missing", (True,)): "--impute",
+}
 # These rows are counted within a pair of classes, so they would point at the wrong lines.
 _KERNEL_ROWS = re.compile(r" \(rows \[.*?\] count most\)|(?<=overflows) at row \d+")
 _UNSTORED = re.compile(r"so give the (\w+(?: and \w+)*) that it was trained with")
@@ -35,11 +39,17 @@ _ROW_LIST = re.compile(r"(?<=[Rr]ows )\[?(\d+(?:, \d+)*)\]?")
 
 def reworded(message: str) -> str:
     """The message with flags in place of Python's arguments."""
+    if isinstance(message, Message):
+        return "".join(_flag(p) if isinstance(p, Argument) else str(p) for p in message.parts)
     for python, shell in _PHRASES.items():
         message = message.replace(python, shell)
     message = _UNSTORED.sub(_give_flags, message)
-    message = _KERNEL_ROWS.sub("", message)
-    return _BOTH_SPELLINGS.sub(lambda found: " ".join(filter(None, found.groups())), message)
+    return _KERNEL_ROWS.sub("", message)
+
+
+def _flag(argument: Argument) -> str:
+    values = [str(value) for value in argument.values if value is not ... and value is not True]
+    return _RENAMED.get(argument) or " ".join([flag_of(argument.name), *values])
 
 
 def flag_of(parameter: str) -> str:

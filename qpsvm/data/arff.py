@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from qpsvm.data.grid import Grid, check_width
+from qpsvm.data.table import Table, check_width
 from qpsvm.data.words import count, listing, quote, tidy
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -38,7 +38,7 @@ class _Attribute(NamedTuple):
         return self.values[0] if self.values else "?" if self.kind == "string" else "0"
 
 
-def read_arff(content: bytes) -> Grid:
+def read_arff(content: bytes) -> Table:
     lines = enumerate(map(bytes.decode, content.splitlines()), 1)
     attributes = list(_attributes(lines))
     check_width(len(attributes))
@@ -62,11 +62,11 @@ def read_arff(content: bytes) -> Grid:
     if not records:
         raise ValueError("there are no rows of data")
     columns = zip(attributes, zip(*records, strict=True), strict=True)
-    return Grid(
+    return Table(
         [pa.chunked_array([_values(attribute, cells, rows)]) for attribute, cells in columns],
         np.array(rows),
         header=[attribute.name for attribute in attributes],
-        kinds={j: attribute.kind for j, attribute in enumerate(attributes)},
+        kinds=[attribute.kind for attribute in attributes],
         weights=None if set(weights) == {1} else np.array(weights),
     )
 

@@ -15,39 +15,40 @@ from qpsvm.data.words import count, listing, quote
 _NAMES = [("x", "y"), ("data", "target"), ("features", "labels"), ("arr_0", "arr_1")]
 
 
-def read_npz(content: bytes, options: Options, notes: list[str]) -> Dataset:
+def load_arrays(content: bytes, matlab: bool) -> dict[str, Any]:
+    """A file's arrays by name. The one of `scipy.sparse.save_npz` is called X."""
+    if content.startswith(b"MATLAB 7.3"):
+        raise ValueError("MATLAB files of version 7.3 are not read; save it with the option -v7")
     try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-            arrays = {name.lower(): archive[name] for name in archive.files}
-        if "format" in arrays:
-            arrays["x"] = _checked_csr(sparse.load_npz(io.BytesIO(content)))
+        if matlab:
+            from scipy.io import loadmat
+
+            arrays = {k: a for k, a in loadmat(io.BytesIO(content)).items() if k[:2] != "__"}
+        elif "format" in (arrays := dict(np.load(io.BytesIO(content), allow_pickle=False))):
+            arrays["X"] = sparse.load_npz(io.BytesIO(content))
+        for matrix in arrays.values():
+            if hasattr(matrix, "check_format"):
+                matrix.check_format()
     except Exception as error:  # damage surfaces as almost any exception
-        raise ValueError(f"cannot read the arrays: {error}") from error
+        what = "MATLAB file" if matlab else "arrays"
+        raise ValueError(f"cannot read the {what}: {error}") from error
+    return arrays
+
+
+def read_npz(content: bytes, options: Options) -> Dataset:
+    arrays = {name.lower(): array for name, array in load_arrays(content, matlab=False).items()}
     for features, labels in _NAMES:
         if features in arrays:
-            return _dataset(arrays[features], arrays.get(labels), options, notes)
+            return _dataset(arrays[features], arrays.get(labels), options)
     if {"header", "intercepts"} <= arrays.keys():
         raise ValueError("this is a model file, where data were expected")
     raise ValueError(f"expected arrays named X and y, found {listing(map(quote, arrays))}")
 
 
-def read_matlab(content: bytes, options: Options, notes: list[str]) -> Dataset:
-    from scipy.io import loadmat
-
-    if content.startswith(b"MATLAB 7.3"):
-        raise ValueError("MATLAB files of version 7.3 are not read; save it with the option -v7")
-    try:
-        arrays = {
-            name: _checked_csr(array) if sparse.issparse(array) else array
-            for name, array in loadmat(io.BytesIO(content)).items()
-            if not name.startswith("__")
-        }
-    except Exception as error:  # damage surfaces as almost any exception
-        raise ValueError(f"cannot read the MATLAB file: {error}") from error
-    features, labels = _variables(arrays)
-    notes.append(f"features from {quote(features)}" + (labels and f", labels from {quote(labels)}"))
-    y = _matlab_labels(arrays[labels], options) if labels else None
-    return _dataset(arrays[features], y, options, notes)
+def read_matlab(content: bytes, options: Options) -> Dataset:
+    X, y = _variables(arrays := load_arrays(content, matlab=True))
+    options.notes.append(f"features from {quote(X)}" + (y and f", labels from {quote(y)}"))
+    return _dataset(arrays[X], _matlab_labels(arrays[y], options) if y else None, options)
 
 
 def _variables(arrays: dict[str, Any]) -> tuple[str, str]:
@@ -81,22 +82,16 @@ def _matlab_labels(y: Any, options: Options) -> np.ndarray:
     return np.array([v if isinstance(v, str) else str(v).removesuffix(".0") for v in values])
 
 
-def _checked_csr(matrix: Any) -> sparse.csr_matrix:
-    if max(matrix.shape) > MAX_FEATURES:
-        raise ValueError(TOO_WIDE)
-    if hasattr(matrix, "check_format"):
-        matrix.check_format()
-    return sparse.csr_matrix(matrix)
-
-
-def _dataset(X: Any, y: np.ndarray | None, options: Options, notes: list[str]) -> Dataset:
+def _dataset(X: Any, y: np.ndarray | None, options: Options) -> Dataset:
     if X.ndim != 2 or X.dtype.kind not in "biuf" or not X.shape[0]:
         raise ValueError(f"X must be a matrix of numbers, not {X.dtype} of shape {X.shape}")
-    n = X.shape[0]
+    if sparse.issparse(X) and max(X.shape) > MAX_FEATURES:
+        raise ValueError(TOO_WIDE)
+    X = (sparse.csr_matrix(X) if sparse.issparse(X) else X).astype(np.float64)
+    n, rows = X.shape[0], np.arange(1, X.shape[0] + 1)
     if y is not None and y.shape not in ((n,), (n, 1)):
         raise ValueError(f"X has {count(n, 'row')}, but y has shape {y.shape}")
     if y is not None and y.dtype.kind in "biuf" and options.task == "regression":
         y = y.astype(np.float64)  # a float32 spells only the digits that tell it from others
     cells = [""] * n if y is None else y.ravel().astype(str).tolist()
-    labels = Coded.of(cells, options.known_labels)
-    return matrix_dataset(X.astype(np.float64), labels, np.arange(1, n + 1), None, options, notes)
+    return matrix_dataset(X, Coded.of(cells, rows, options.known_labels), rows, None, options)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from qpsvm.common.caching import cached_property
+from qpsvm.common.messages import joined
 from qpsvm.data.words import count, listing, quote
 
 if TYPE_CHECKING:
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 
 Label = int | float | str
 TASKS = ("classification", "regression", "detection")
+
+
+def check_task(task: str) -> None:
+    if task not in TASKS:
+        raise ValueError(f"the task must be one of {', '.join(TASKS)}, not {task!r}")
 
 
 @dataclass(frozen=True)
@@ -29,9 +35,12 @@ class Column:
     position: int
     categories: tuple[str, ...] = ()
 
+    def feature_name(self, category: str) -> str:
+        return f"{self.name}={category or '(missing)'}"
+
     @property
     def feature_names(self) -> list[str]:
-        return [f"{self.name}={value or '(missing)'}" for value in self.categories] or [self.name]
+        return list(map(self.feature_name, self.categories)) or [self.name]
 
 
 @dataclass(frozen=True)
@@ -56,8 +65,7 @@ class Schema:
     identifiers: tuple[str, ...] = ()  # the names of the table's columns that name its rows
 
     def __post_init__(self) -> None:
-        if self.task not in TASKS:
-            raise ValueError(f"the task must be one of {', '.join(TASKS)}, not {self.task!r}")
+        check_task(self.task)
 
     @property
     def column_serials(self) -> np.ndarray:
@@ -77,30 +85,13 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """The schema as JSON-safe content, without the fields that do not apply."""
+        defaults = {f.name: f.default for record in (Column, Schema) for f in fields(record)}
 
-        def record(column: Column) -> dict[str, Any]:
-            categories = {"categories": list(column.categories)} if column.categories else {}
-            return {"name": column.name, "position": column.position, **categories}
+        def stored(items: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {k: list(v) if isinstance(v, tuple) else v for k, v in items if v != defaults[k]}
 
-        content: dict[str, Any] = {
-            "n_features": self.n_features,
-            "classes": np.asarray(self.classes).tolist(),
-            "spellings": list(self.spellings),
-        }
-        if self.index_base is not None:
-            content["index_base"] = self.index_base
-        if self.precomputed:
-            content |= {"precomputed": True, "serials": list(self.serials)}
-        if self.columns:
-            content["columns"] = [record(column) for column in self.columns]
-            content |= {"n_columns": self.n_columns, "named": self.named}
-        if self.identifiers:
-            content["identifiers"] = list(self.identifiers)
-        if self.label is not None:
-            content["label"] = record(self.label)
-        if self.task != "classification":
-            content["task"] = self.task
-        return content
+        labels = {"classes": np.asarray(self.classes).tolist(), "spellings": list(self.spellings)}
+        return asdict(replace(self, classes=()), dict_factory=stored) | labels
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> Schema:
@@ -196,7 +187,7 @@ class Dataset:
                 parts.append(f"{count(unlabelled, 'row')} without a label")
         if self.weights is not None:
             parts.append(f"row weights from {self.weights.min():g} to {self.weights.max():g}")
-        return f"{self.name}: " + "; ".join([*parts, *self.notes])
+        return f"{self.name}: " + joined("; ", [*parts, *self.notes])
 
     def _described(self, y: np.ndarray) -> str:
         label = self.schema.label

@@ -2,10 +2,7 @@
 
 import re
 
-import pyarrow as pa
-
-from qpsvm.data.numbers import SAMPLE, is_missing, is_number, is_text, sample
-from qpsvm.data.words import plain
+from qpsvm.data.numbers import is_number
 
 _DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
@@ -31,13 +28,13 @@ _DATE = re.compile(
 )
 
 
-def holds_dates(column: pa.ChunkedArray) -> bool:
-    """Whether most values are dates, or every one of several is a number like 20240105."""
-    first = str(column[0].as_py())
-    if is_number(first) and not re.fullmatch(_COMPACT, first):  # spare most columns the rest
-        return False
-    texts = sample(column if is_text(column) else column[:SAMPLE].cast(pa.string()))
-    cells = [plain(cell) for cell in texts if not is_missing(cell)]
+def may_start_dates(cell: str) -> bool:
+    """A quick test, which spares most columns `are_dates`."""
+    return not is_number(cell) or bool(re.fullmatch(_COMPACT, cell))
+
+
+def are_dates(cells: list[str]) -> bool:
+    """Whether most cells are dates, or every one of several is a number like 20240105."""
     if len(set(cells)) > 2 and all(re.fullmatch(_COMPACT, cell) for cell in cells):
         return True
     return 2 * sum(bool(_DATE.fullmatch(cell)) for cell in cells) > len(cells)

@@ -6,19 +6,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from qpsvm.data.grid import columns_of
 from qpsvm.data.numbers import is_number
 from qpsvm.data.source import Content
+from qpsvm.data.table import Table
 
 _HEAD = 100  # rows that may differ in width without slowing the reading
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|.+")
 
 
-def read_delimited(text: Content) -> list[pa.ChunkedArray]:
-    """Every row of UTF-8 text, empty ones too, as columns of strings."""
+def read_delimited(text: Content) -> Table:
+    """Every row of UTF-8 text, empty ones too."""
     if text[:3] == b"```":  # pasted with its code fence
         text = re.sub(rb"(?m)^```\w*", b"", text)
     if declared := re.match(rb'"?sep=([\t-~])"?(?=[\r\n])', text):  # a line for Excel
@@ -27,10 +28,10 @@ def read_delimited(text: Content) -> list[pa.ChunkedArray]:
         separator = _find_separator(list(islice(_lines(text), _HEAD)))
     if separator == " ":
         text = "\n".join(map(_single_spaced, _lines(text))).encode()
-    if columns := _read_regular(text, separator):
-        return columns
+    if table := _read_regular(text, separator):
+        return table
     unpaired = text[:].count(b'"') % 2 == 1
-    return columns_of(_records(_lines(text), separator, strict=unpaired))
+    return Table.of_records(_records(_lines(text), separator, strict=unpaired))
 
 
 def blank_rows(text: Content) -> list[int]:
@@ -43,7 +44,7 @@ def _lines(text: Content) -> Iterator[str]:
     return (line[0].decode() for line in _LINE.finditer(text))
 
 
-def _read_regular(text: Content, separator: str) -> list[pa.ChunkedArray] | None:
+def _read_regular(text: Content, separator: str) -> Table | None:
     """The fast way, if the rows after the first few are equally wide and plainly quoted."""
     lines = _LINE.finditer(text)
     head = _records((line[0].decode() for line in lines), separator, most=_HEAD)
@@ -54,7 +55,7 @@ def _read_regular(text: Content, separator: str) -> list[pa.ChunkedArray] | None
     padded = quoted and separator != " " and text.find(f'{separator} "'.encode(), end) >= 0
     if padded or text[: None if quoted else end].count(b'"') % 2:
         return None
-    columns = columns_of(head)
+    columns = Table.of_records(head).columns
     stop = len(text) - len(text[-99:]) + len(text[-99:].rstrip(b" \r\n\x1a"))
     names = [str(j) for j in range(max(map(len, head[_HEAD // 2 :])))]
     try:
@@ -72,7 +73,8 @@ def _read_regular(text: Content, separator: str) -> list[pa.ChunkedArray] | None
         return None
     absent = pa.chunked_array([pa.nulls(len(body), pa.string())])
     rest = body.columns + [absent] * (len(columns) - len(names))
-    return [pa.chunked_array(a.chunks + b.chunks) for a, b in zip(columns, rest, strict=True)]
+    columns = [pa.chunked_array(a.chunks + b.chunks) for a, b in zip(columns, rest, strict=True)]
+    return Table(columns, np.arange(1, len(head) + len(body) + 1))
 
 
 def _records(

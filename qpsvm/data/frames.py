@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from qpsvm.data.categories import match
 from qpsvm.data.dataset import Schema
-from qpsvm.data.grid import Grid
+from qpsvm.data.features import UNSEEN, table_dataset
 from qpsvm.data.options import Options
-from qpsvm.data.tables import features_for
-from qpsvm.data.words import tidy
+from qpsvm.data.placement import prediction_roles
+from qpsvm.data.table import Table
+from qpsvm.data.words import match, tidy
 
 
 def encoded(frame: Any, schema: Schema, gaps: bool) -> Any:
@@ -34,9 +34,11 @@ def encoded(frame: Any, schema: Schema, gaps: bool) -> Any:
     names = [tidy(str(name)) for name in frame.columns]
     numeric = set(match([c.name for c in schema.columns if not c.categories], names))
     columns = [_cells(frame.iloc[:, j], named and j in numeric) for j in range(len(names))]
-    grid, notes = Grid(columns, np.arange(len(frame)), names if named else None), list[str]()
+    table = Table(columns, np.arange(len(frame)), names if named else None)
+    options = Options(schema=schema, keep_missing=True)
     try:
-        X = features_for(grid, schema, Options(schema=schema, keep_missing=True), notes)
+        roles = prediction_roles(table, schema, options)._replace(label=None, identifiers=[])
+        X = table_dataset(table, roles, options).X
     except ValueError as error:
         raise ValueError(f"X: {str(error).replace('the file', 'X')}.") from error
     rows, places = (X != X).nonzero()  # only NaN differs from itself
@@ -45,7 +47,7 @@ def encoded(frame: Any, schema: Schema, gaps: bool) -> Any:
             f"X has no value at row {rows[0]}, column {features[places[0]]!r}, and the model was "
             "trained without --impute."
         )
-    for note in notes:
+    for note in [note for note in options.notes if note.startswith(UNSEEN)]:
         warnings.warn(f"X has categories {note}.", stacklevel=5)
     return X
 

@@ -1,16 +1,11 @@
 """Telling titles, names and units from data, in the first rows of a table."""
 
-from collections import Counter
-
 import numpy as np
 
-from qpsvm.data.categories import as_number
 from qpsvm.data.dataset import Schema
 from qpsvm.data.numbers import is_missing, is_number
 from qpsvm.data.options import Options
-from qpsvm.data.words import MISSING, fold
-
-LABEL_NAMES = frozenset({"class", "label", "labels", "target", "y", "outcome", "category"})
+from qpsvm.data.words import LABEL_NAMES, MISSING, as_number, fold
 
 Row = list[str]
 
@@ -31,22 +26,23 @@ def find_top(head: list[Row], places: np.ndarray, options: Options) -> tuple[int
     # The first column does not count, since a saved index has no name.
     full = [i for i, row in enumerate(head) if all(row[j] for j in usual[1:] or usual)]
     if full and is_header(full[0]):
-        top = full[0]
-        # A title can have as many words as the table has columns. Then a second header follows.
-        for i in full[1:4]:
-            row, below = head[i], head[i + 1 :]
-            apart = places[i] > places[i - 1] + 1
-            # One word above numbers, right under a header, is a bad cell.
-            if _count_names(row, below) < (1 if apart else 2):
-                break
-            if apart or any(head[top][usual[-1] + 1 :]) or not is_units(row, below):
-                top = i
+        top = _last_header(head, places, full[:4], usual)
         if not any(sum(map(is_number, row)) > 1 for row in head[:top]):
             return top, True
-    top = 0
-    while top + 1 < len(head) and is_title(top):
-        top += 1
+    top = next((i for i in range(len(head) - 1) if not is_title(i)), len(head) - 1)
     return top, options.header or is_header(top)
+
+
+def _last_header(head: list[Row], places: np.ndarray, full: list[int], usual: list[int]) -> int:
+    """A title can have as many words as the table has columns. Then a second header follows."""
+    top = full[0]
+    for i in full[1:]:
+        row, below, apart = head[i], head[i + 1 :], places[i] > places[i - 1] + 1
+        if _count_names(row, below) < (1 if apart else 2):  # one, under a header, is a bad cell
+            break
+        if apart or any(head[top][usual[-1] + 1 :]) or not is_units(row, below):
+            top = i
+    return top
 
 
 def is_units(row: Row, below: list[Row]) -> bool:
@@ -66,41 +62,51 @@ def _count_names(row: Row, below: list[Row]) -> int:
 
 
 def _is_header(row: Row, below: list[Row], options: Options) -> bool:
+    """Words above numbers are names, and words that come again in their column are values."""
     if options.schema and (known := _known_as_header(row, options.schema)) is not None:
         return known
     below = [other for other in below if other != row] or below
-    numbers = [j for j, cell in enumerate(row) if is_number(cell)]
-    above_numbers, recurs, lone = [], [], []
-    for j, cell in enumerate(row):
-        if is_missing(cell) or is_number(cell):
-            continue
-        cells = [other[j] for other in below if not is_missing(other[j])]
-        if cells and 2 * sum(map(is_number, cells)) >= len(cells):
-            above_numbers.append(j)
-        elif cells:
-            sizes = Counter(map(fold, cells))
-            recurs.append(fold(cell) in sizes)
-            if len(cells) >= 5 * len(sizes):
-                lone.append(j)
-    if len(above_numbers) > len(numbers):
+    n_numbers, under = sum(map(is_number, row)), _under_words(row, below)
+    text = {j: cells for j, cells in under.items() if not _mostly_numbers(cells)}
+    if len(under) - len(text) > n_numbers:
         return True
-    if any(recurs) and (numbers or 2 * sum(recurs) >= len(recurs)):
+    recurring = sum(fold(row[j]) in map(fold, cells) for j, cells in text.items())
+    if recurring and (n_numbers or 2 * recurring >= len(text)):
         return False
-    if not numbers:
-        return True
+    return not n_numbers or _names_the_label(row, options) or _numbers_are_names(row, below, under)
 
-    # Some names are numbers: wavelengths, years, or the 0, 1, 2 of a saved DataFrame.
+
+def _under_words(row: Row, below: list[Row]) -> dict[int, list[str]]:
+    """For each word in the row, the values below it, if there are any."""
+    words = [j for j, cell in enumerate(row) if not (is_missing(cell) or is_number(cell))]
+    under = {j: [other[j] for other in below if not is_missing(other[j])] for j in words}
+    return {j: cells for j, cells in under.items() if cells}
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    return 2 * sum(map(is_number, cells)) >= len(cells)
+
+
+def _names_the_label(row: Row, options: Options) -> bool:
     words = {fold(cell) for cell in row if cell and not is_number(cell)}
-    if words & {*LABEL_NAMES - {"y"}, fold(str(options.label or ""))}:
-        return True
+    return bool(words & {*LABEL_NAMES - {"y"}, fold(str(options.label or ""))})
+
+
+def _numbers_are_names(row: Row, below: list[Row], under: dict[int, list[str]]) -> bool:
+    """Whether they are the 0, 1, 2 of a saved DataFrame, or years or wavelengths by a label."""
+    numbers = [j for j, cell in enumerate(row) if is_number(cell)]
     values = np.array([as_number(row[j]) or 0 for j in numbers])
     fractions = any(isinstance(as_number(other[j]), float) for other in below for j in numbers[:2])
     unlike_data = len(values) > 4 or (len(values) > 1 and fractions and values.dtype.kind == "i")
     steps = np.diff(values)
     if (steps == 1).all() and (values[0] == 0 or (values[0] == 1 and len(values) >= 10)):
         return unlike_data or not row[0]
-    names_label = bool({0, len(row) - 1} & {*above_numbers, *lone})
-    return names_label and unlike_data and bool((steps > 0).all() or (steps < 0).all())
+    ends = [under[j] for j in (0, len(row) - 1) if j in under]
+    return unlike_data and any(map(_may_be_labels, ends)) and set(np.sign(steps)) in ({1}, {-1})
+
+
+def _may_be_labels(cells: list[str]) -> bool:
+    return _mostly_numbers(cells) or len(cells) >= 5 * len(set(map(fold, cells)))
 
 
 def _known_as_header(row: Row, schema: Schema) -> bool | None:

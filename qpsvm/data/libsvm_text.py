@@ -11,12 +11,11 @@ from qpsvm.data import serials
 from qpsvm.data.categories import Coded
 from qpsvm.data.dataset import Dataset, Schema
 from qpsvm.data.matrices import MAX_FEATURES, TOO_WIDE, matrix_dataset
-from qpsvm.data.options import Options, option
+from qpsvm.data.options import FROM_0, FROM_1, Options
 from qpsvm.data.words import count, quote
 
 _PAIR = r"(qid:\S+|\d+:[^\s,;:]*(,\d+)?)"
 _ROW_START = re.compile(rf"([+-]?[^\s:;/-]+((?<=[\d.][eE])-\d+)?\s+)?{_PAIR}($|\s+[^\s:]+:)")
-_FROM_0, _FROM_1 = option("index_base", "0"), option("index_base", "1")
 
 
 def is_libsvm(start: bytes, schema: Schema | None) -> bool:
@@ -29,7 +28,7 @@ def is_libsvm(start: bytes, schema: Schema | None) -> bool:
     return 2 * sum(bool(_ROW_START.match(line)) for line in lines) >= len(lines)
 
 
-def read_libsvm(text: bytes, options: Options, notes: list[str]) -> Dataset:
+def read_libsvm(text: bytes, options: Options) -> Dataset:
     # Labels are kept from the parser, which would forget their spelling and refuse text.
     places, labels, pairs = [], [], []
     for place, line in enumerate(map(bytes.decode, text.splitlines()), 1):
@@ -40,22 +39,22 @@ def read_libsvm(text: bytes, options: Options, notes: list[str]) -> Dataset:
             pairs.append(" ".join(fields) if unlabelled else "".join(fields[1:]))
     if not places:
         raise ValueError("there are no rows of data")
-    rows, coded = np.array(places), Coded.of(labels, options.known_labels)
+    coded = Coded.of(labels, rows := np.array(places), options.known_labels)
     for value in coded.values:
         if "," in value:
-            row = rows[coded.first_row(value)]
+            row = coded.first_row(value)
             raise ValueError(f"row {row} has several labels, {quote(value)}, and may have only one")
     if options.precomputed:  # LIBSVM's manual writes a test row's serial number as 0:?
         pairs = [re.sub(r"^0:\?", "0:0", line) for line in pairs]
 
     X = parse_pairs(pairs, rows)
     if serials.in_index_0(X, options):
-        notes.append("a kernel matrix, with serial numbers at index 0")
-        data = matrix_dataset(serials.kernel_values(X, options), coded, rows, 1, options, notes)
+        options.notes.append("a kernel matrix, with serial numbers at index 0")
+        data = matrix_dataset(serials.kernel_values(X, options), coded, rows, 1, options)
         data = replace(data, serials=X[np.isin(rows, data.rows), :1].toarray().ravel())
         return data if options.schema else serials.squared(data)
-    base = _index_base(X, options, notes)
-    return matrix_dataset(_counted_from(base, X, options), coded, rows, base, options, notes)
+    base = _index_base(X, options)
+    return matrix_dataset(_counted_from(base, X, options), coded, rows, base, options)
 
 
 def parse_pairs(lines: list[str], rows: np.ndarray) -> sparse.csr_matrix:
@@ -79,28 +78,28 @@ def parse_pairs(lines: list[str], rows: np.ndarray) -> sparse.csr_matrix:
     raise ValueError(f"row {rows[0]}, {quote(lines[0].strip())}: {cause}")
 
 
-def _index_base(X: sparse.csr_matrix, options: Options, notes: list[str]) -> int:
+def _index_base(X: sparse.csr_matrix, options: Options) -> int:
     """The index that stands for the first feature."""
     base, schema, has_zero = options.index_base, options.schema, X.indices.min(initial=1) == 0
     if schema is None and base == 1 and has_zero:
-        raise ValueError(f"the file has feature index 0, so leave out {_FROM_1}")
+        raise ValueError("the file has feature index 0, so leave out " + FROM_1)
     if base is None:
-        base = int(not has_zero) if schema is None else _base_by_schema(X, has_zero, schema, notes)
+        base = _base_by_schema(X, has_zero, schema, options) if schema else int(not has_zero)
     if base == 0:
-        notes.append("indices start at 0")
+        options.notes.append("indices start at 0")
     elif has_zero:
-        notes.append("index 0 is a feature that training did not have")
+        options.notes.append("index 0 is a feature that training did not have")
     return base
 
 
-def _base_by_schema(X: sparse.csr_matrix, has_zero: bool, schema: Schema, notes: list[str]) -> int:
+def _base_by_schema(X: sparse.csr_matrix, has_zero: bool, schema: Schema, options: Options) -> int:
     # Indices that stay below the number of features fit the model counted either way.
     fits_both = X.nnz > 0 and X.shape[1] <= schema.n_features
     if schema.index_base == 1 and has_zero and fits_both:
         raise ValueError(
-            "the file has feature index 0, and the training file's began at 1. If each index "
-            f"means the same feature in both, give {_FROM_1}; if every index here is one lower, "
-            f"give {_FROM_0}"
+            "the file has feature index 0, and the training file's began at 1. "
+            + ("If each index means the same feature in both, give " + FROM_1)
+            + ("; if every index here is one lower, give " + FROM_0)
         )
     if schema.precomputed and not has_zero and X.shape[1] == schema.n_features + 1:
         return 1  # a kernel matrix has no features that training lacked
@@ -109,12 +108,13 @@ def _base_by_schema(X: sparse.csr_matrix, has_zero: bool, schema: Schema, notes:
     if has_zero:
         return 0
     if fits_both:
+        advice = FROM_0 + ", as scikit-learn writes them, or " + FROM_1 + ", as LIBSVM does"
         raise ValueError(
             f"the indices run from {X.indices.min()} to {X.shape[1] - 1} and the model has "
             f"{count(schema.n_features, 'feature')}, so whether they start at 0 or 1 cannot be "
-            f"known: give {_FROM_0}, as scikit-learn writes them, or {_FROM_1}, as LIBSVM does"
+            "known: give " + advice
         )
-    notes.append("indices taken to start at 1")
+    options.notes.append("indices taken to start at 1")
     return 1
 
 

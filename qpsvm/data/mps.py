@@ -47,10 +47,11 @@ def _note(event: Any) -> None:
         event.user_data.append(" ".join(text.split()))
 
 
-def read_mps(path: Path) -> QP:
+def read_mps(content: bytes, path: str) -> QP:
     highs = _Highs()
     with TemporaryDirectory() as folder:
-        status = highs.readModel(str(shutil.copyfile(path, Path(folder, NAME))))
+        Path(folder, NAME).write_bytes(content)
+        status = highs.readModel(str(Path(folder, NAME)))
     highs.require(status, "read it as MPS")
     model = highs.getModel()
     lp, n = model.lp_, model.lp_.num_col_
@@ -65,7 +66,7 @@ def read_mps(path: Path) -> QP:
             "a variable has a negative upper bound and the lower bound 0, which some solvers "
             "take as no lower bound; give it an MI or LO bound"
         )
-    refuse_misread(content := path.read_bytes(), int(np.count_nonzero(model.hessian_.value_)))
+    refuse_misread(content, int(np.count_nonzero(model.hessian_.value_)))
     sign = -1 if lp.sense_ == highspy.ObjSense.kMaximize or maximises(content) else 1
     if sign < 0:
         warnings.warn(f"{path} maximises, so its objective is negated.", stacklevel=3)

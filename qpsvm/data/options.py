@@ -1,25 +1,29 @@
-"""What a user can say about a file, and how messages name it."""
+"""What a user can say about a file, and the advice to say it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from qpsvm.data.dataset import TASKS, Schema
+from qpsvm.common.messages import argument
+from qpsvm.data.dataset import Schema, check_task
 
-# As the command line and Python spell them.
-AS_TARGETS = '--family epsilon_svr (task="regression")'
-AS_CLASSES = '--family c_svc (task="classification")'
+Columns = tuple[str | int, ...]
+
+LABEL, DROP, KEEP = (argument(name, ...) for name in ("label", "drop", "keep"))
+MERGE_CASE, KEEP_CASE = argument("merge_case", True), argument("keep_case", True)
+FROM_0, FROM_1 = argument("index_base", 0), argument("index_base", 1)
+AS_TARGETS, AS_CLASSES = argument("task", "regression"), argument("task", "classification")
 
 
 @dataclass(frozen=True)
 class Options:
-    """The arguments of `read_data`, which documents them."""
+    """The arguments of one call of `read_data`, and its notes on what it guessed or left out."""
 
     label: str | int | None = None
+    stated_task: str | None = None
     encoding: str | None = None
-    drop: tuple[str | int, ...] = ()
-    keep: tuple[str | int, ...] = ()
-    categorical: tuple[str | int, ...] = ()
+    drop: Columns = ()
+    keep: Columns = ()
+    categorical: Columns = ()
     drop_missing: bool | Literal["features"] = False
     keep_missing: bool = False
     merge_case: bool = False
@@ -30,7 +34,7 @@ class Options:
     index_base: int | None = None
     precomputed: bool | None = None
     schema: Schema | None = None
-    stated_task: str | None = None
+    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -38,9 +42,8 @@ class Options:
         if self.index_base not in (None, 0, 1):
             raise ValueError(f"the index base must be 0 or 1, not {self.index_base!r}")
         if self.merge_case and self.keep_case:
-            raise ValueError(f"{option('merge_case')} contradicts {option('keep_case')}")
-        if self.stated_task not in (None, *TASKS):
-            raise ValueError(f"the task must be one of {', '.join(TASKS)}, not {self.task!r}")
+            raise ValueError(MERGE_CASE + " contradicts " + KEEP_CASE)
+        check_task(self.task)
         if self.schema and self.task != self.schema.task:
             raise ValueError(f"the schema is for {self.schema.task}, and not for {self.task}")
 
@@ -57,12 +60,3 @@ class Options:
     @property
     def known_labels(self) -> tuple[str, ...]:
         return self.schema.spellings if self.schema else ()
-
-
-def option(name: str, value: str = "True") -> str:
-    """An option as the command line and Python spell it."""
-    return f"--{name.replace('_', '-')} ({name}={value})"
-
-
-def one_or_many(columns: str | int | Iterable[str | int]) -> tuple[str | int, ...]:
-    return (columns,) if isinstance(columns, str | int) else tuple(columns)

@@ -12,7 +12,9 @@ from scipy import sparse
 from qpsvm.common import inputs
 from qpsvm.common.arrays import dense
 from qpsvm.common.atomic import atomic_write
-from qpsvm.data.words import listing, quote, tidy
+from qpsvm.data.array_files import load_arrays
+from qpsvm.data.source import blamed_on
+from qpsvm.data.words import listing, quote
 from qpsvm.problems.qp import QP, from_ranges
 
 MPS, ARRAYS = (".mps", ".qps"), (".mat", ".npz")
@@ -25,17 +27,13 @@ CSC = ("data", "indices", "indptr", "shape")
 def read_qp(path: str | os.PathLike[str]) -> QP:
     """The QP in an .mps, .qps, .mat or .npz file. docs/quadratic-programs.md has their layouts."""
     suffix = qp_suffix(path)
-    try:
-        Path(path).open("rb").close()
+    with blamed_on(os.fspath(path)):
+        content = Path(path).read_bytes()
         if suffix in MPS:
             from qpsvm.data.mps import read_mps
 
-            return read_mps(Path(path))
-        return _from_arrays(_arrays(path, suffix))
-    except OSError as error:
-        raise ValueError(f"{os.fspath(path)}: cannot read the file: {error.strerror}") from error
-    except ValueError as error:
-        raise ValueError(f"{os.fspath(path)}: {tidy(str(error))}") from error
+            return read_mps(content, os.fspath(path))
+        return _from_arrays(_with_sparse(load_arrays(content, matlab=suffix == ".mat")))
 
 
 def write_qp(path: str | os.PathLike[str], qp: QP) -> None:
@@ -80,25 +78,15 @@ def holds_qp(path: Path) -> bool:
     return suffix in MPS or ("q" in names and ("P" in names or "P_data" in names))
 
 
-def _arrays(path: str | os.PathLike[str], suffix: str) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    try:
-        if suffix == ".mat":
-            found = loadmat(os.fspath(path))
-            arrays = {name: M for name, M in found.items() if not name.startswith("__")}
-        else:
-            with np.load(path, allow_pickle=False) as archive:
-                arrays = dict(archive)
-            for name in [name for name in "PGA" if f"{name}_data" in arrays]:
-                *parts, shape = (arrays.pop(f"{name}_{part}") for part in CSC)
-                arrays[name] = sparse.csc_matrix(tuple(parts), shape=tuple(shape))
-        for M in filter(sparse.issparse, arrays.values()):
-            M.check_format()
-    except NotImplementedError as error:
-        raise ValueError("MATLAB files of version 7.3 are not read; save it with -v7") from error
-    except Exception as error:  # damage surfaces as almost any exception
-        raise ValueError(f"cannot read the arrays: {error}") from error
+def _with_sparse(arrays: dict[str, Any]) -> dict[str, Any]:
+    """With each sparse matrix put together from its parts, which .npz holds separately."""
+    for name in [name for name in "PGA" if f"{name}_data" in arrays]:
+        try:
+            *parts, shape = (arrays.pop(f"{name}_{part}") for part in CSC)
+            arrays[name] = sparse.csc_matrix(tuple(parts), shape=tuple(shape))
+            arrays[name].check_format()
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"cannot read the arrays: {error}") from error
     return arrays
 
 

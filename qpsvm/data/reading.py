@@ -12,13 +12,11 @@ from typing import Literal
 
 from qpsvm.data import array_files, libsvm_text
 from qpsvm.data.dataset import Dataset, Schema
-from qpsvm.data.options import Options, one_or_many
-from qpsvm.data.source import Content, as_utf8, check_size, read_bytes
-from qpsvm.data.words import listing, quote, tidy
+from qpsvm.data.options import Options
+from qpsvm.data.source import Content, as_utf8, blamed_on, check_size, read_bytes
+from qpsvm.data.words import listing, quote
 
 Columns = str | int | Iterable[str | int]
-
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 def read_data(
@@ -73,77 +71,73 @@ def read_data(
     ValueError
         If the file is unreadable, ambiguous or past a limit. The message is one line.
     """
-    options = Options(
-        label=label,
-        encoding=encoding,
-        drop=one_or_many(drop),
-        keep=one_or_many(keep),
-        categorical=one_or_many(categorical),
-        drop_missing=drop_missing,
-        keep_missing=keep_missing,
-        merge_case=merge_case,
-        keep_case=keep_case,
-        header=header,
-        decimal=decimal,
-        sheet=sheet,
-        index_base=index_base,
-        precomputed=schema.precomputed if schema and precomputed is None else precomputed,
-        schema=schema,
-        stated_task=task,
+    drop, keep, categorical = (
+        (given,) if isinstance(given, str | int) else tuple(given)
+        for given in (drop, keep, categorical)
     )
-    notes: list[str] = []
-    try:
-        data = _read(read_bytes(Path(path)), options, notes)
-    except ValueError as error:
-        guess = "".join(f" ({note})" for note in notes if note.startswith(("encoding", "sheet")))
-        raise ValueError(f"{os.fspath(path)}: {tidy(str(error))}{guess}") from error
+    is_kernel = schema.precomputed if schema and precomputed is None else precomputed
+    options = Options(
+        *(label, task, encoding, drop, keep, categorical, drop_missing, keep_missing),
+        *(merge_case, keep_case, header, decimal, sheet, index_base, is_kernel, schema),
+    )
+    with blamed_on(os.fspath(path), options.notes):
+        data = _read(read_bytes(Path(path)), options)
     if precomputed:
         data = replace(data, schema=replace(data.schema, precomputed=True))
-    return replace(data, name=Path(path).name, notes=tuple(notes))
+    return replace(data, name=Path(path).name, notes=tuple(options.notes))
 
 
-def _read(content: Content, options: Options, notes: list[str]) -> Dataset:
-    members = _zip_members(content)
-    workbook = content[:4] == _OLD_EXCEL or bool({"[Content_Types].xml", "mimetype"} & members)
-    parquet = content[:4] == b"PAR1" and b"\0" in content[:1000]  # and not a column's name
-    if options.sheet is not None and not workbook:
+def _read(content: Content, options: Options) -> Dataset:
+    kind = _format(content)
+    if options.sheet is not None and kind != "workbook":
         raise ValueError("a sheet was named, but this is not a workbook")
-    if members and not workbook:
-        if not all(name.endswith(".npy") for name in members):
-            raise ValueError(
-                f"unpack this zip archive first: {listing(map(quote, sorted(members)))}"
-            )
-        return array_files.read_npz(content[:], options, notes)
-    if re.match(rb"MATLAB \d\.\d MAT-file", content):
-        return array_files.read_matlab(content[:], options, notes)
-    if not (workbook or parquet):
-        content = as_utf8(content, options.encoding, notes)
+    if kind == "npz":
+        return array_files.read_npz(content[:], options)
+    if kind == "mat":
+        return array_files.read_matlab(content[:], options)
+    if kind == "text":
+        content = as_utf8(content, options)
         if libsvm_text.is_libsvm(content[:250_000], options.schema):
-            return libsvm_text.read_libsvm(content[:], options, notes)
+            return libsvm_text.read_libsvm(content[:], options)
 
-    # These load Arrow, which LIBSVM text should not wait for.
-    from qpsvm.data import arff, delimited, layout, tables, workbooks
+    # These load Arrow, which arrays should not wait for.
+    from qpsvm.data import arff, delimited, features, layout, placement, roles, workbooks
 
-    if parquet:
-        cells = workbooks.read_parquet(content[:], notes)
-    elif workbook:
-        columns = workbooks.read_workbook(content[:], options.sheet, notes)
-        cells = layout.find_table(columns, options, notes)
+    if kind == "parquet":
+        table = workbooks.read_parquet(content[:], options)
+    elif kind == "workbook":
+        table = layout.find_table(workbooks.read_workbook(content[:], options), options)
     elif re.match(rb"(?i)(\s|%[^\r\n]*)*+@relation", content):
-        cells = arff.read_arff(content[:])
+        table = arff.read_arff(content[:])
     else:
         blank = partial(delimited.blank_rows, content)
-        cells = layout.find_table(delimited.read_delimited(content), options, notes, blank)
-    return tables.read_table(cells, options, notes)
+        table = layout.find_table(delimited.read_delimited(content), options, blank)
+    if options.schema:
+        chosen = placement.prediction_roles(table, options.schema, options)
+    else:
+        chosen = roles.training_roles(table, options)
+    return features.table_dataset(table, chosen, options)
 
 
-def _zip_members(content: Content) -> set[str]:
-    """The names in a zip archive, which workbooks and .npz files are, or else no names."""
-    if content[:4] != b"PK\x03\x04":
-        return set()
+def _format(content: Content) -> str:
+    if content[:4] == b"PK\x03\x04":
+        return _zipped_format(content)
+    if content[:4] == b"\xd0\xcf\x11\xe0":
+        return "workbook"
+    if content[:4] == b"PAR1" and b"\0" in content[:1000]:  # and not a column's name
+        return "parquet"
+    return "mat" if re.match(rb"MATLAB \d\.\d MAT-file", content) else "text"
+
+
+def _zipped_format(content: Content) -> str:
     try:
-        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        archive = zipfile.ZipFile(io.BytesIO(content))
     except (zipfile.BadZipFile, NotImplementedError) as error:
         raise ValueError("the workbook or archive is damaged or cut short") from error
-    check_size(sum(member.file_size for member in members))
-    return {member.filename for member in members}
+    check_size(sum(member.file_size for member in archive.infolist()))
+    names = sorted(archive.namelist())
+    if {"[Content_Types].xml", "mimetype"} & set(names):
+        return "workbook"
+    if not all(name.endswith(".npy") for name in names):
+        raise ValueError(f"unpack this zip archive first: {listing(map(quote, names))}")
+    return "npz"

@@ -1,84 +1,130 @@
-"""Which column of a table is the label, which are features, and which are left out."""
+"""Which column of a training table is the label, which are features, and which are left out."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from qpsvm.data.categories import match
-from qpsvm.data.grid import Grid
-from qpsvm.data.label_column import label_to_set_aside, last_as_label
-from qpsvm.data.options import Options, option
-from qpsvm.data.uses import NAMING_ROWS, holds_text, identifies_rows, why_no_feature
-from qpsvm.data.words import listing, quote, tidy
+from qpsvm.data import uses
+from qpsvm.data.options import AS_TARGETS, KEEP, LABEL, Options
+from qpsvm.data.table import Field, Table, names_of
+from qpsvm.data.words import LABEL_NAMES, listing, quote
 
-
-@dataclass(frozen=True)
-class Roles:
-    """Indices into a grid's columns."""
-
-    features: list[int]
-    text: set[int]
-    label: int | None
-    identifiers: tuple[int, ...] = ()
+_LABEL = "class|labels?|target|outcome|diagnosis|species"
+_LABEL_WORD = re.compile(rf"y|(.*[\W_])?({_LABEL})")
+_SURE_MARK = re.compile(rf"{_LABEL}|(is[\W_]?)?(anomaly|outlier|fraud)")
+_LIKELY_MARK = re.compile(rf"y|(.*[\W_])?({_LABEL}|anomal\w*|outliers?|fraud|attack)([\W_].*)?")
 
 
-def find_column(grid: Grid, wanted: str | int) -> int:
-    """The index of a column, given its name or its position from 1 (or from -1 at the end)."""
-    names = grid.names
-    if isinstance(wanted, str) and (j := match([tidy(wanted)], names)[0]) >= 0:
-        return j
-    if re.fullmatch(r"-?\d+", str(wanted)) and 1 <= abs(position := int(wanted)) <= len(names):
-        return position - 1 if position > 0 else len(names) + position
-    named = f"the columns are {listing(map(quote, names), 20)}, and " if grid.header else ""
-    raise ValueError(
-        f"there is no column {quote(wanted)}; {named}positions run from 1 to {len(names)}"
-    )
+class Roles(NamedTuple):
+    features: list[Field]
+    text: dict[Field, tuple[str, ...]]  # those to one-hot encode, with a model's categories
+    label: Field | None
+    identifiers: list[Field]
 
 
-def find_columns(grid: Grid, wanted: Iterable[str | int]) -> set[int]:
-    return {find_column(grid, column) for column in wanted}
-
-
-def training_roles(grid: Grid, options: Options, notes: list[str]) -> Roles:
-    names = grid.names
-    if len(names) < 2 and options.needs_labels:
+def training_roles(table: Table, options: Options) -> Roles:
+    if len(table.fields) < 2 and options.needs_labels:
         raise ValueError(
             "found only one column; expected LIBSVM text, or a table separated by commas, "
             "semicolons, tabs or spaces"
         )
-    keep, forced = find_columns(grid, options.keep), find_columns(grid, options.categorical)
-    left_out = {j: "empty" for j in range(len(names)) if grid.is_empty(j)}
-    left_out |= dict.fromkeys(find_columns(grid, options.drop), "dropped")
-    rest = [j for j in range(len(names)) if j not in left_out]
-    label: int | None
-    if options.label is not None:
-        label = find_column(grid, options.label)
-        if label in left_out:
-            raise ValueError(f"the label column {quote(names[label])} is {left_out[label]}")
-    elif not rest:
-        raise ValueError("every column is empty or dropped")
-    elif options.task == "detection":
-        label = label_to_set_aside(grid, rest, keep | forced)
-    else:
-        empty = [j for j, why in left_out.items() if why == "empty"]
-        label = last_as_label(grid, rest, empty, options.task, notes)
+    forced = set(map(table.find, options.categorical))
+    kept = set(map(table.find, options.keep)) | forced
+    left_out = {field: "empty" for field in table.fields if field.is_empty}
+    left_out |= dict.fromkeys(map(table.find, options.drop), "dropped")
+    label = _label(table, left_out, kept, options)
+    rest = [field for field in table.fields if field not in left_out and field is not label]
+    left_out |= {f: why for f in rest if f not in kept and (why := uses.why_no_feature(f))}
 
-    rest = [j for j in rest if j != label]
-    text = {j for j in rest if j in forced or holds_text(grid, j)}
-    for j in rest:
-        if j not in keep | forced and (reason := why_no_feature(grid, j, j in text)):
-            left_out[j] = reason
-    reasons = listing(f"{quote(names[j])} ({left_out[j]})" for j in sorted(left_out))
-    if left_out:
-        notes.append(f"left out {reasons}")
-    features = [j for j in rest if j not in left_out]
-    if not features:
-        cause = f" after leaving out {reasons}" if left_out else ""
-        if "free text" in left_out.values():
-            cause += "; free text is not supported, so turn it into numbers such as word counts"
-        elif any(left_out[j] != "dates" for j in rest if j not in text):
-            cause += f"; if one of them is a measurement, name it with {option('keep', '[...]')}"
-        raise ValueError(f"no column is left for features{cause}")
-    unused = [j for j in sorted(left_out) if left_out[j] in (*NAMING_ROWS, "dropped")]
-    identifiers = tuple(j for j in unused if identifies_rows(grid, j))
-    return Roles(features, text - set(left_out), label, identifiers)
+    unused = [field for field in table.fields if field in left_out]
+    reasons = listing(f"{quote(field.name)} ({left_out[field]})" for field in unused)
+    if not (features := [field for field in rest if field not in left_out]):
+        cause = reasons and f" after leaving out {reasons}"
+        raise ValueError(f"no column is left for features{cause}" + _remedy(rest, left_out))
+    if unused:
+        options.notes.append(f"left out {reasons}")
+    unused = [field for field in unused if left_out[field] in (*uses.NAMING_ROWS, "dropped")]
+    identifiers = [f for f in unused if uses.named_as_identifier(f) or uses.tells_rows_apart(f)]
+    text = [field for field in features if field in forced or field.holds_text]
+    return Roles(features, dict.fromkeys(text, ()), label, identifiers)
+
+
+def _remedy(candidates: list[Field], left_out: dict[Field, str]) -> str:
+    if "free text" in left_out.values():
+        return "; free text is not supported, so turn it into numbers such as word counts"
+    if any(not field.holds_text and left_out[field] != "dates" for field in candidates):
+        return "; if one of them is a measurement, name it with " + KEEP
+    return ""
+
+
+def _label(
+    table: Table, left_out: dict[Field, str], kept: set[Field], options: Options
+) -> Field | None:
+    if options.label is not None:
+        if (label := table.find(options.label)) in left_out:
+            raise ValueError(f"the label column {quote(label.name)} is {left_out[label]}")
+        return label
+    if not (rest := [field for field in table.fields if field not in left_out]):
+        raise ValueError("every column is empty or dropped")
+    if options.task == "detection":
+        return _label_to_set_aside(rest, kept)
+    after = table.fields[rest[-1].position :]
+    unfilled = [f for f in after if left_out[f] == "empty" and f.word in LABEL_NAMES]
+    return _last_as_label((rest + unfilled)[-1], rest, options)
+
+
+def _last_as_label(last: Field, fields: list[Field], options: Options) -> Field:
+    """The last column, if it can be what the task predicts."""
+    regression = options.task == "regression"
+    noun, why_not = ("target", uses.why_no_target) if regression else ("label", uses.why_no_label)
+    if not (reason := "is empty" if last.is_empty else why_not(last)):
+        if rival := next((f for f in _rivals(fields, regression) if not why_not(f)), None):
+            options.notes.append(f"to predict {quote(rival.name)} instead, use " + LABEL)
+        return last
+    others = names_of((field for field in fields if not why_not(field)), most=20)
+    remedy = f"choose among {others} with " + LABEL if others else "no other column looks like one"
+    if "different" in reason and 2 * last.n_distinct <= len(last.rows):
+        remedy += "; if its values are classes and not measurements, name it with " + LABEL
+    if "different" in reason and not uses.why_no_target(last):
+        remedy += "; to predict it as a number, use " + AS_TARGETS
+    raise ValueError(
+        f"the last column, {quote(last.name)}, cannot be the {noun}: it {reason}; " + remedy
+    )
+
+
+def _rivals(fields: list[Field], regression: bool) -> list[Field]:
+    """The columns that look more like the label than the last does, by name or by their text."""
+    *others, last = fields
+    if last.word in LABEL_NAMES or _LABEL_WORD.fullmatch(last.word):
+        return []
+    named = [field for field in others if _LABEL_WORD.fullmatch(field.word)]
+    if regression or last.holds_text:
+        return named
+    text = [field for field in others if field.holds_text and not uses.why_no_feature(field)]
+    stands_out = len(text) == 1 and (text[0] is others[0] or len(last.coded().values) > 2)
+    return named + text if stands_out else named
+
+
+def _label_to_set_aside(fields: list[Field], kept: set[Field]) -> Field | None:
+    """For detection, the column whose name says that it is a label. Doubt is an error.
+
+    A label among the features would give the outliers away, and a feature taken for one is lost.
+    """
+    sure = [field for field in fields if _SURE_MARK.fullmatch(field.word) and field not in kept]
+    suspects = [field for field in fields if _LIKELY_MARK.fullmatch(field.word)]
+    if not sure and len(fields) > 1:
+        suspects.append(fields[-1])
+        if fields[0].heading is None and not _has_few_values(fields[1]):
+            suspects.append(fields[0])
+    suspects = [f for f in suspects if f not in kept and f not in sure and _has_few_values(f)]
+    if doubtful := sure[:-1] + suspects:
+        doubt = f"{doubtful[0]} may be a label, which a one-class model must not train on; "
+        raise ValueError(
+            doubt + "if it is, name it with " + LABEL + ", and if it is a feature, with " + KEEP
+        )
+    return sure[-1] if sure else None
+
+
+def _has_few_values(field: Field) -> bool:
+    """Whether it holds words that repeat, or up to ten whole numbers that do."""
+    codes = field.holds_text or (field.n_distinct <= 10 and field.holds_whole_numbers)
+    return codes and 2 * field.n_distinct <= len(field.rows) and not uses.why_no_feature(field)

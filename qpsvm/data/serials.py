@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.data.dataset import Dataset
-from qpsvm.data.options import Options, option
+from qpsvm.data.options import FROM_0, FROM_1, Options
 
 
 def in_index_0(X: sparse.csr_matrix, options: Options) -> bool:
@@ -27,10 +27,10 @@ def in_index_0(X: sparse.csr_matrix, options: Options) -> bool:
         return last >= schema.n_features
     if last < schema.column_serials[-1] or (X[:, :1].data % 1).any():
         raise ValueError(
-            f"the model needs a serial number at index 0 and kernel values up to index "
-            f"{schema.column_serials[-1]:,}, and the file seems to lack one of them. If index 0 is "
-            f"its first kernel value, give {option('index_base', '0')}; if it only leaves out "
-            f"zeros, give {option('index_base', '1')}"
+            "the model needs a serial number at index 0 and kernel values up to index "
+            f"{schema.column_serials[-1]:,}, and the file seems to lack one of them. "
+            + ("If index 0 is its first kernel value, give " + FROM_0)
+            + ("; if it only leaves out zeros, give " + FROM_1)
         )
     return True
 

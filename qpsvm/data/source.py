@@ -7,14 +7,17 @@ import lzma
 import mmap
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import chardet
 import numpy as np
 
-from qpsvm.data.options import option
+from qpsvm.common.messages import Message, argument, message_of
+from qpsvm.data.options import Options
+from qpsvm.data.words import tidy
 
 Content = bytes | mmap.mmap  # `content[:]` is bytes either way
 
@@ -28,6 +31,20 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 }
 
 
+@contextmanager
+def blamed_on(path: object, notes: Iterable[str] = ()) -> Iterator[None]:
+    """Make every error in reading a file one line, with its path and the guesses behind it."""
+    try:
+        yield
+    except OSError as error:
+        raise ValueError(f"{path}: cannot read the file: {error.strerror}") from error
+    except ValueError as error:
+        cause = message_of(error)
+        cause = cause if isinstance(cause, Message) else tidy(cause)
+        guesses = [" (" + note + ")" for note in notes if note.startswith(("encoding", "sheet"))]
+        raise ValueError(Message(f"{path}: ", cause, *guesses)) from error
+
+
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise ValueError(f"the data are larger than the limit of {MAX_BYTES / 2**30:g} GiB")
@@ -35,14 +52,11 @@ def check_size(size: int) -> None:
 
 def read_bytes(path: Path) -> Content:
     """The file's content, decompressed if its first bytes say so."""
-    try:
-        check_size(size := path.stat().st_size)
-        with path.open("rb") as file:
-            # Copying a large file into memory would take a fifth of the whole reading time.
-            large = size > _EXAMINED
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
-    except OSError as error:
-        raise ValueError(f"cannot read the file: {error.strerror}") from error
+    check_size(size := path.stat().st_size)
+    with path.open("rb") as file:
+        # Copying a large file into memory would take a fifth of the whole reading time.
+        large = size > _EXAMINED
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
     for signature, decompressor in _DECOMPRESSORS.items():
         if re.match(signature, content):
             return _decompress(decompressor(io.BytesIO(content)))
@@ -60,14 +74,14 @@ def _decompress(stream: io.BufferedIOBase) -> bytes:
     return content.getvalue()
 
 
-def as_utf8(content: Content, encoding: str | None, notes: list[str]) -> Content:
+def as_utf8(content: Content, options: Options) -> Content:
     """The text in UTF-8, which the parsers read without a copy."""
-    name = encoding or chardet.detect(content[:_EXAMINED], max_bytes=_EXAMINED)["encoding"]
-    advice = f"if it is text, name its encoding with {option('encoding', '...')}"
+    name = options.encoding or chardet.detect(content[:_EXAMINED], max_bytes=_EXAMINED)["encoding"]
+    advice = "if it is text, name its encoding with " + argument("encoding", ...)
     if name is None:
-        raise ValueError(f"this is not text, a workbook, Parquet, .npz or .mat; {advice}")
-    if not encoding and name.lower() not in ("ascii", "utf-8", "utf-8-sig"):
-        notes.append(f"encoding guessed as {name}")
+        raise ValueError("this is not text, a workbook, Parquet, .npz or .mat; " + advice)
+    if not options.encoding and name.lower() not in ("ascii", "utf-8", "utf-8-sig"):
+        options.notes.append(f"encoding guessed as {name}")
     name = "utf-8" if name == "ascii" else name  # its superset, for the part not examined
     if name == "utf-8" and np.frombuffer(content, np.uint8).max(initial=0) < 128:
         return content
@@ -76,4 +90,4 @@ def as_utf8(content: Content, encoding: str | None, notes: list[str]) -> Content
     except LookupError as error:
         raise ValueError(f"there is no encoding named {name!r}") from error
     except UnicodeDecodeError as error:
-        raise ValueError(f"byte {error.start:,} is not valid {name}; {advice}") from error
+        raise ValueError(f"byte {error.start:,} is not valid {name}; " + advice) from error

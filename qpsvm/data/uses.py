@@ -1,15 +1,13 @@
-"""What a column of a table could be: a feature, a label of classes, or a numeric target."""
+"""What a column of a table could be: a feature, a label of classes, or a numeric target.
+
+Each function gives the reason against, or None.
+"""
 
 import re
 
-import pyarrow as pa
-
-from qpsvm.data.categories import as_number
-from qpsvm.data.dates import holds_dates
-from qpsvm.data.grid import Grid
 from qpsvm.data.labels import most_classes
-from qpsvm.data.numbers import SAMPLE, is_numeric, sample
-from qpsvm.data.words import fold
+from qpsvm.data.table import Field
+from qpsvm.data.words import as_number, fold
 
 NAMING_ROWS = ("identifier", "saved index")  # among the reasons of `why_no_feature`
 _INDEX_NAME = re.compile(r"(?i)unnamed: ?\d+(\.\d+)?|index|idx|level_0|row ?(names?|number)?|#")
@@ -19,82 +17,67 @@ _ID_NAME = re.compile(
 )
 
 
-def holds_text(grid: Grid, j: int) -> bool:
-    kind = grid.kinds.get(j)
-    return kind == "nominal" or (kind != "numeric" and not is_numeric(grid.columns[j]))
-
-
-def why_no_target(grid: Grid, j: int) -> str | None:
-    if _is_dates(grid, j):
+def why_no_target(field: Field) -> str | None:
+    if field.holds_dates:
         return "holds dates"
-    if holds_text(grid, j):
+    if field.holds_text:
         return "holds categories or text"
-    return "numbers the rows" if why_no_feature(grid, j) else None
+    return "numbers the rows" if why_no_feature(field) else None
 
 
-def why_no_label(grid: Grid, j: int) -> str | None:
-    n, declared = len(grid.rows), grid.kinds.get(j) == "nominal"
+def why_no_label(field: Field) -> str | None:
+    n, declared = len(field.rows), field.kind == "nominal"
     most = n if declared else most_classes(n)
-    if len(grid.columns[j][: int(8 * most)].unique()) > 4 * most:  # spare the full count
+    if len(field.cells[: int(8 * most)].unique()) > 4 * most:  # spare the full count
         return f"has more than {int(most):,} different values"
-    values = [value for value in grid.coded(j).values if value]
-    if len(values) < 2:
+    size = sum(map(bool, field.coded().values))
+    if size < 2:
         return "has only one value"
-    if len(values) > most:
-        return f"has {len(values):,} different values"
-    if _is_dates(grid, j):
+    if size > most:
+        return f"has {size:,} different values"
+    if field.holds_dates:
         return "holds dates"
-    as_classes = fold(grid.names[j]) in ("class", "label", "labels") and 2 * len(values) <= n
-    fractions = any(isinstance(as_number(value), float) for value in values)
-    if len(values) > 2 and fractions and not (declared or as_classes):
-        return f"has {len(values):,} different values, with fractions"
+    as_classes = declared or (field.word in ("class", "label", "labels") and 2 * size <= n)
+    if size > 2 and field.holds_fractions and not as_classes:
+        return f"has {size:,} different values, with fractions"
     return None
 
 
-def _is_dates(grid: Grid, j: int) -> bool:
-    kind = grid.kinds.get(j, "string")
-    return kind == "date" or (kind == "string" and holds_dates(grid.columns[j]))
-
-
-def why_no_feature(grid: Grid, j: int, is_text: bool = False) -> str | None:
-    column, n = grid.columns[j], len(grid.rows)
-    name = grid.header[j] if grid.header else None
-    if grid.kinds.get(j) == "nominal":
+def why_no_feature(field: Field) -> str | None:
+    if field.kind == "nominal":
         return None
-    if _is_dates(grid, j):
+    if field.holds_dates:
         return "dates"
-    if is_text:
-        cells = [cell for cell in sample(column) if cell]
-        wordy = 2 * sum(len(cell.split()) > 3 for cell in cells) > len(cells)
-        if wordy and len(column.unique()) > max(n / 2, 3):
-            return "free text"
-    as_index = name is not None and (bool(_INDEX_NAME.fullmatch(name)) or (j == 0 and not name))
-    as_identifier = name is not None and bool(_ID_NAME.fullmatch(name))
-    if as_index or as_identifier or (is_text and n >= 10):
-        whole = is_text or is_whole(column)
-        if whole and (fold(name or "") == "id" or len(column.unique()) > 0.9 * n):
-            return "saved index" if as_index else "identifier"
-    if name is None and j == 0 and n >= 10:
-        first = as_number(str(column[0].as_py()))
-        if first in (0, 1) and as_number(str(column[-1].as_py())) == first + n - 1:
-            cells = column.to_pylist()
-            if all(as_number(str(cell)) == first + i for i, cell in enumerate(cells)):
-                return "saved index"
+    if field.holds_text and _is_prose(field):
+        return "free text"
+    if field.heading is None and field.position == 1 and _counts_rows(field):
+        return "saved index"
+    unnamed_first = field.heading == "" and field.position == 1
+    suspect = named_as_identifier(field) or (field.holds_text and len(field.rows) >= 10)
+    if (suspect or unnamed_first) and tells_rows_apart(field):
+        is_index = unnamed_first or _INDEX_NAME.fullmatch(field.heading or "")
+        return "saved index" if is_index else "identifier"
     return None
 
 
-def named_as_identifier(grid: Grid, j: int) -> bool:
-    name = grid.header[j] if grid.header else ""
-    return bool(_INDEX_NAME.fullmatch(name) or _ID_NAME.fullmatch(name))
+def named_as_identifier(field: Field) -> bool:
+    return any(name.fullmatch(field.heading or "") for name in (_INDEX_NAME, _ID_NAME))
 
 
-def identifies_rows(grid: Grid, j: int) -> bool:
-    """Whether a column that is no feature can tell its rows apart, whatever it is called."""
-    column = grid.columns[j]
-    distinct = len(column.unique()) > 0.9 * len(column)
-    return named_as_identifier(grid, j) or (distinct and (holds_text(grid, j) or is_whole(column)))
+def tells_rows_apart(field: Field) -> bool:
+    """Whether it holds words or whole numbers that are nearly all distinct, or is called "id"."""
+    if not (field.holds_text or field.holds_whole_numbers):
+        return False
+    return fold(field.heading or "") == "id" or field.n_distinct > 0.9 * len(field.rows)
 
 
-def is_whole(column: pa.ChunkedArray) -> bool:
-    start = column[:SAMPLE].cast("string").to_pylist()
-    return all(isinstance(as_number(cell or "0"), int) for cell in start)
+def _is_prose(field: Field) -> bool:
+    wordy = 2 * sum(len(cell.split()) > 3 for cell in field.sample) > len(field.sample)
+    return wordy and field.n_distinct > max(len(field.rows) / 2, 3)
+
+
+def _counts_rows(field: Field) -> bool:
+    first = as_number(str(field.cells[0].as_py()))
+    if first not in (0, 1) or len(field.rows) < 10:
+        return False
+    return all(as_number(str(cell.as_py())) == i for i, cell in enumerate(field.cells, int(first)))

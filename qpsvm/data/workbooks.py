@@ -9,29 +9,26 @@ import zlib
 import numpy as np
 import pyarrow as pa
 
-from qpsvm.data.categories import match
-from qpsvm.data.grid import Grid, check_width, columns_of
-from qpsvm.data.options import option
+from qpsvm.common.messages import argument
+from qpsvm.data.options import Options
 from qpsvm.data.source import check_size
-from qpsvm.data.words import listing, quote, tidy
+from qpsvm.data.table import Table, check_width
+from qpsvm.data.words import listing, match, quote, tidy
 
 MAX_SHEET_CELLS = 100_000_000
 
 
-def read_workbook(
-    content: bytes, sheet: str | int | None, notes: list[str]
-) -> list[pa.ChunkedArray]:
-    """The chosen sheet, or else the visible one with the most cells, as columns of strings."""
+def read_workbook(content: bytes, options: Options) -> Table:
+    """The chosen sheet, or else the visible one with the most cells, as text."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         _check_extent(content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = book.sheet_names
-        if sheet is None:
+        if options.sheet is None:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         else:
-            shown = [_sheet_name(sheet, names)]
+            shown = [_sheet_name(options.sheet, book.sheet_names)]
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
         chosen = max(sheets, key=lambda s: s.height * s.width)
         records = chosen.to_python(skip_empty_area=False)
@@ -39,8 +36,9 @@ def read_workbook(
         raise ValueError(f"cannot read the workbook: {error}") from error
     if len(shown) > 1:
         others = listing(quote(name) for name in shown if name != chosen.name)
-        notes.append(f"sheet {quote(chosen.name)}, not {others} (see {option('sheet', '...')})")
-    return columns_of([[_cell_text(cell) for cell in record] for record in records])
+        advice = "see " + argument("sheet", ...)
+        options.notes.append(f"sheet {quote(chosen.name)}, not {others} (" + advice + ")")
+    return Table.of_records([[_cell_text(cell) for cell in record] for record in records])
 
 
 def _check_extent(content: bytes) -> None:
@@ -73,7 +71,7 @@ def _cell_text(cell: object) -> str:
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def read_parquet(content: bytes, notes: list[str]) -> Grid:
+def read_parquet(content: bytes, options: Options) -> Table:
     import pyarrow.parquet
 
     try:
@@ -88,13 +86,13 @@ def read_parquet(content: bytes, notes: list[str]) -> Grid:
         name: _numbers_or_text(table[name], name) for name in table.column_names if name in index
     }
     if index:
-        notes.append(f"left out {listing(map(quote, index))} (saved index)")
+        options.notes.append(f"left out {listing(map(quote, index))} (saved index)")
         table = table.drop_columns(list(index))
     if not (table.num_rows and table.num_columns):
         raise ValueError("there are no rows of data")
     names = [tidy(name) for name in table.column_names]
     columns = list(map(_numbers_or_text, table.columns, names))
-    return Grid(columns, np.arange(1, table.num_rows + 1), names, index=index)
+    return Table(columns, np.arange(1, table.num_rows + 1), names, index=index)
 
 
 def _numbers_or_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:

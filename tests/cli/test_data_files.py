@@ -67,7 +67,7 @@ def test_row_weights_reach_every_command(qpsvm):
 @pytest.mark.parametrize("large", [False, True])
 def test_scaling_leaves_one_hot_columns_alone(qpsvm, monkeypatch, large):
     if large:
-        monkeypatch.setattr("qpsvm.data.tables._MOST_DENSE_CELLS", 0)
+        monkeypatch.setattr("qpsvm.data.features._MOST_DENSE_CELLS", 0)
         monkeypatch.setattr("qpsvm.models.scaling.DENSE_LIMIT", 0)
     rng, y = np.random.default_rng(0), np.arange(60) % 2
     towns = [f"t{town:02}" for town in rng.integers(25, size=60)]

@@ -64,7 +64,7 @@ def test_npz_dense_and_sparse(read):
         ("1 1:1\n\n0 3:1 2:1\n1 1:1\n", "row 3, '3:1 2:1': expected index:value pairs"),
         ("1 1:1\n0 1:1 2:", "row 2, '1:1 2:'"),
         ("1 1:0,5 2:1\n0 1:1,5\n", "row 1, '1:0,5 2:1'"),
-        ("1 1:1\n0 2:nan\n", "row 2 has no value for feature 2; --drop-missing"),
+        ("1 1:1\n0 2:nan\n", "row 2 has no value for feature 2; drop_missing=True"),
         ("1 1:1\n0 2:inf\n", "row 2, feature 2: the value is infinite"),
         ("1 1:1\n2:1\n", "row 2 has no value for the label"),
         ("1 1:1\n1,2 2:1\n", "row 2 has several labels"),

@@ -63,7 +63,7 @@ def test_a_likelier_label_is_named(read, header, row, likelier):
 def test_fractions_are_classes_in_a_column_named_so(read):
     body = "".join(f"{i},{i % 3 / 2}\n" for i in range(12))
     assert read("x,label\n" + body).schema.classes == (0, 0.5, 1)
-    with pytest.raises(ValueError, match=r"with fractions.*name it with --label"):
+    with pytest.raises(ValueError, match=r"with fractions.*name it with label="):
         read("x,stars\n" + body)
     assert read("x,stars\n" + body, "stars").schema.classes == (0, 0.5, 1)
 
@@ -96,10 +96,10 @@ def test_no_advice_turns_measurements_or_prose_into_categories(read):
     def table(cells):
         return "x,c\n" + "".join(f"{cell},{i % 2}\n" for i, cell in enumerate(cells))
 
-    assert "--categorical" not in advice(read, table([f"${i}" for i in range(12)]))
-    assert "--categorical" in advice(read, table(["2", "4", "5more"] * 4))
+    assert "categorical=" not in advice(read, table([f"${i}" for i in range(12)]))
+    assert "categorical=" in advice(read, table(["2", "4", "5more"] * 4))
     for cells in [f"name{i}" for i in range(12)], DAYS, [f"it is a {i} here" for i in range(12)]:
-        assert "--keep" not in advice(read, table(cells))
-    assert "--label" not in advice(read, "x,z\n" + "".join(f"{i}.5,{i}.5\n" for i in range(12)))
-    assert "--keep" in advice(read, "id,c\n1,a\n2,b\n")
-    assert "--drop" not in advice(read, "x\nseven\n", schema=read(table([1, 2])).schema)
+        assert "keep=" not in advice(read, table(cells))
+    assert "label=" not in advice(read, "x,z\n" + "".join(f"{i}.5,{i}.5\n" for i in range(12)))
+    assert "keep=" in advice(read, "id,c\n1,a\n2,b\n")
+    assert "drop=" not in advice(read, "x\nseven\n", schema=read(table([1, 2])).schema)

@@ -93,7 +93,7 @@ def test_index_base_can_be_named(read):
         (TABLE, "1,2,3,4,5\n", "the file has 5 columns, but the model needs 2"),
         (TABLE, "x,colour\nseven,red\n", "row 2, column 'x': 'seven'"),
         (TABLE, LIBSVM, "needs a table"),
-        (LIBSVM, "1 0:5\n", "if every index here is one lower, give --index-base (index_base=0)"),
+        (LIBSVM, "1 0:5\n", "if every index here is one lower, give index_base=0"),
     ],
 )
 def test_mismatches_are_named(read, training, content, message):
@@ -109,7 +109,7 @@ def test_two_classes_by_spelling(read):
     assert (pair.rows.tolist(), pair.schema.spell([1, -1])) == ([2, 4, 5], ["01", "03"])
     assert two_classes(data, "02").y.tolist() == [-1, 1, -1, -1]
     assert two_classes(data, negative="02").schema.spellings == ("02", "not 02")
-    for sides, message in [((), "--positive"), (("04",), "no class '04'"), ((1, 1), "different")]:
+    for sides, message in [((), "positive="), (("04",), "no class '04'"), ((1, 1), "different")]:
         with pytest.raises(ValueError, match=message):
             two_classes(data, *sides)
 

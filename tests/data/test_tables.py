@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 from scipy import sparse
 
-from qpsvm.data import source, tables
+from qpsvm.data import features, source
 from qpsvm.data.reading import read_data
 
 TABLE = "kind,x,z\na,1,0.5\nb,2,1.5\na,3,2.5\nb,4,3.5\n"
@@ -105,7 +105,7 @@ def test_other_columns_settle_the_decimal_mark(read):
 def test_large_one_hot_matrix_is_sparse(read, monkeypatch):
     text = "x,t,c\n" + "".join(f"{i},t{i % 10},{i % 2}\n" for i in range(40))
     dense = read(text).X
-    monkeypatch.setattr(tables, "_MOST_DENSE_CELLS", 100)
+    monkeypatch.setattr(features, "_MOST_DENSE_CELLS", 100)
     assert sparse.issparse(X := read(text).X)
     assert (X.toarray() == dense).all()
 
@@ -124,7 +124,11 @@ def test_large_one_hot_matrix_is_sparse(read, monkeypatch):
         (TABLE, {"encoding": "martian"}, "no encoding named 'martian'"),
         (TABLE, {"sheet": 1}, "not a workbook"),
         (b"x,c\n1,\xe9\n", {"encoding": "utf-8"}, "not valid utf-8; if it is text, name its"),
-        ("x,c\n1,Yes\n2,yes\n", {}, "'yes' (row 3) differ only in letter case; merge them with --"),
+        (
+            "x,c\n1,Yes\n2,yes\n",
+            {},
+            "'yes' (row 3) differ only in letter case; merge them with merge_case=True",
+        ),
         ("x,c\n1,0\n2,1\n3,O\n", {}, "row 4: the label 'O' is the only one not a number"),
         ("x,c\n1,a\n2x,b\n3,a\n", {}, "row 3, column 'x': '2x' is not a finite number"),
         ("1,2x,a\n3,4,b\n5,6,a\n", {}, "row 1, column 2: '2x'"),
@@ -132,7 +136,7 @@ def test_large_one_hot_matrix_is_sparse(read, monkeypatch):
         ("x,c\n1,a\n1e999,b\n", {}, "row 3, column 'x': '1e999'"),
         ("x;c\n1,5;a\n2,5;a\n3.5;b\n", {}, "row 4, column 'x': '3.5'"),
         ("x;c\n1,234;a\n5;b\n", {}, "'1,234' may mark decimals or thousands"),
-        ("x,c\n1,a\nNA,b\n", {}, "row 3 has no value for column 'x'; --drop-missing (drop_missing"),
+        ("x,c\n1,a\nNA,b\n", {}, "row 3 has no value for column 'x'; drop_missing=True"),
         ("1,,a\n3,4,b\n5,6,a\n", {}, "row 1 has no value for column 2"),
         ("x,c\n1,a\n2,\n3,b\n", {}, "row 3 has no value for column 'c'"),
         ("c,s,t\na,u,v\nb,u\nb,w,v\n", {"label": 1}, "row 3 has no value for column 't'"),

@@ -117,7 +117,7 @@ PRICES = [*range(100, 700, 10)] * 4 + [5]
     ids=["last column", "distinct", "fractions", "whole", "named"],
 )
 def test_measurements_are_not_taken_for_classes(read, content, label):
-    with pytest.raises(ValueError, match="--family epsilon_svr"):
+    with pytest.raises(ValueError, match="task='regression'"):
         read(content, label)
 
 
@@ -125,7 +125,7 @@ def test_many_classes_are_still_classes(read):
     assert len(read(libsvm([*range(60)] * 4 + [60])).schema.classes) == 61
     assert len(read(libsvm(PRICES[:-1])).schema.classes) == 60
     data = read(libsvm(PRICES), task="classification")
-    with pytest.raises(ValueError, match=r"61 classes.*--family epsilon_svr"):
+    with pytest.raises(ValueError, match=r"61 classes.*task='regression'"):
         two_classes(data)
 
 
@@ -172,7 +172,7 @@ def test_detection_sets_a_label_aside(read, name):
     ids=["last", "constant", "named", "first"],
 )
 def test_detection_asks_about_a_column_that_may_be_a_label(read, content, column):
-    with pytest.raises(ValueError, match=r"may be a label.*--label.*--keep"):
+    with pytest.raises(ValueError, match=r"may be a label.*label=.*keep="):
         read(content, task="detection")
     without = read(content, column, task="detection").X
     kept = read(content, task="detection", keep=column).X
@@ -234,7 +234,7 @@ def test_public_regressions(public_data):
     assert housing.X.shape == (20640 - 207, 8 + 5)
     assert housing.y.tolist() == cadata.y[housing.rows - 2].tolist()
     for name in ("energy", "cadata", "bike-hour"):
-        with pytest.raises(ValueError, match="--family epsilon_svr"):
+        with pytest.raises(ValueError, match="task='regression'"):
             read_data(public_data / f"{name}.xz")
 
 
@@ -248,5 +248,5 @@ def test_public_regressions(public_data):
     ],
 )
 def test_labels_that_may_be_amounts_get_advice(read, labels, noted):
-    assert ("--family epsilon_svr" in read(libsvm(labels)).summary) == noted
-    assert "--family" not in read(libsvm(labels), task="classification").summary
+    assert ("task='regression'" in read(libsvm(labels)).summary) == noted
+    assert "task=" not in read(libsvm(labels), task="classification").summary

@@ -44,6 +44,10 @@ def test_every_way_to_maximise_negates(tmp_path, before, line):
         (" L r", " L r\n G r", "same name"),
         ("x 7", "x -7", "negative upper bound"),
         ("bnd x 7", "bnd xx 7", "nowhere else"),
+        (" rhs r 4", " rhs r 4\n other obj 9", "RHS section has several sets .'rhs', 'other'"),
+        (" rhs r 4", " rhs r 4\n other r 9", "RHS section has several sets"),
+        ("BOUNDS", "RANGES\n a r 1\n b r 2\nBOUNDS", "RANGES section has several sets"),
+        ("bnd x 7", "bnd x 7\n MI other y", "BOUNDS section has several sets"),
     ],
 )
 def test_what_would_be_misread_is_refused(tmp_path, old, new, cause):
@@ -59,6 +63,9 @@ def test_what_would_be_misread_is_refused(tmp_path, old, new, cause):
         (" y y", "* y x\n y y"),
         ("QUADOBJ", "QMATRIX\n y x 1"),
         (" UP bnd x 7", " MI bnd x\n UP bnd x -7"),
+        (" rhs r 4", " r 4\n obj 1"),
+        (" rhs r 4", " rhs r 4\n* other r 5\n rhs obj 1"),
+        (" UP bnd x 7", " UP x 7\n UP y 8\n MI x"),
     ],
 )
 def test_their_harmless_neighbours_are_read(tmp_path, old, new):
