@@ -70,9 +70,8 @@ class Field:
 
     @property
     def is_empty(self) -> bool:
-        if not numbers.is_text(self.cells):
-            return bool(pc.all(self.cells.is_null(nan_is_null=True)).as_py())
-        return numbers.is_missing(self.cells[0].as_py() or "") and self.coded().values == [""]
+        may_be = all(numbers.is_missing(cell or "") for cell in self._sampled)
+        return may_be and self.coded().values == [""]
 
     @cached_property
     def holds_text(self) -> bool:
