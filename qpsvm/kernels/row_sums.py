@@ -1,6 +1,6 @@
 """The products of the data with a vector, each with a bound on its rounding error."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import compiled, reordered
 from qpsvm.numerics.summation import SAFETY, two_sum
 from qpsvm.numerics.threads import parallel_map, spans
+
+LONG = 256  # entries in a row, past which the rounding of a plain sum could keep a gap open
+LANES = 32  # sums that go on side by side in such a row
 
 
 class Bounded(NamedTuple):
@@ -68,11 +71,14 @@ def project_rows(points: Points, w: Floats) -> Bounded:
     """X w."""
     n, w = len(points.dense), np.array(w)
     values, sizes = np.empty(n), np.empty(n)
+    terms: Any = points.dense.shape[1] + (np.diff(points.starts) if len(points.values) else 0)
+    project = _project
+    if points.longest_row > LONG:
+        project, terms = _project_without_loss, 2  # the product, and the result
     parallel_map(
-        lambda span: _project(points, w, span.start, span.stop, values, sizes),
+        lambda span: project(points, w, span.start, span.stop, values, sizes),
         spans(n, costs.projecting(n, points.entries_per_row)),
     )
-    terms = points.dense.shape[1] + (np.diff(points.starts) if len(points.values) else 0)
     return Bounded(values, SAFETY * ROUNDOFF * (terms + 1) * sizes)
 
 
@@ -90,3 +96,28 @@ def _project(
             total += term
             size += abs(term)
         values[i], sizes[i] = total, size
+
+
+@compiled
+def _project_without_loss(
+    points: Points, w: Floats, start: int, stop: int, values: Floats, sizes: Floats
+) -> None:
+    totals, losses, parts = np.empty(LANES), np.empty(LANES), np.empty(LANES)
+    width = points.dense.shape[1]
+    for i in range(start, stop):
+        total = lost = size = 0.0
+        for k in range(min(LANES, width)):
+            totals[k] = losses[k] = parts[k] = 0.0
+        for first in range(0, width, LANES):
+            for k in range(np.uint64(min(LANES, width - first))):
+                term = points.dense[i, np.uint64(first) + k] * w[np.uint64(first) + k]
+                totals[k], error = two_sum(totals[k], term)
+                losses[k], parts[k] = losses[k] + error, parts[k] + abs(term)
+        for k in range(min(LANES, width)):
+            total, error = two_sum(total, totals[k])
+            lost, size = lost + (error + losses[k]), size + parts[k]
+        for place in range(points.starts[i], points.starts[i + 1]):
+            term = points.values[place] * w[points.indices[place]]
+            total, error = two_sum(total, term)
+            lost, size = lost + error, size + abs(term)
+        values[i], sizes[i] = total + lost, size

@@ -11,10 +11,11 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.gram import Gram
-from qpsvm.models.batch_loop import Books, Classes, Space, solve_pairs
+from qpsvm.models.batch_loop import Books, Classes, solve_pairs
 from qpsvm.models.certificates import constancy
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.parts import pair_classes
+from qpsvm.models.space import borrowed_space
 from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import limit_threads, parallel_map
@@ -64,13 +65,17 @@ def solve_batch(
     classes = Classes(rows, starts, starts[:-1] - edges[bands], *sizes, linear)
     largest = np.maximum.reduceat(starts[1:] - starts[:-1], heads).tolist()
     first = np.empty((0, 0)) if start is None else _carried(start, path[0])
-    flat, spaces = np.zeros((len(path), len(path[0])), bool), Space()
+    flat = np.zeros((len(path), len(path[0])), bool)
 
     def members(band: int) -> Indices:
         return rows[edges[band] : edges[band + 1]]
 
-    def own_block(band: int) -> Floats | None:
-        return gram.block(members(band)) if clock() < deadline else None
+    def own_block(band: int) -> Floats:
+        own = members(band)
+        block = spaces.shared(band, len(own), len(own))
+        if clock() < deadline:
+            gram.fill(own, own, block, np.arange(len(own)))
+        return block
 
     def solve_piece(piece: Indices) -> None:
         down, across = bands[piece[0, 1:]].tolist()
@@ -101,9 +106,9 @@ def solve_batch(
         pieces.sort(key=lambda piece: -heights[piece[0, 1]] * heights[piece[0, 2]])
     used = sorted({band for piece in pieces for band in bands[piece[0, 1:]].tolist()})
     work = costs.batched_pair(len(rows) ** 2 / 2, gram.nanoseconds) * len(path)
-    with limit_threads(1 if work < costs.SHARED_JOB else None):
+    with limit_threads(1 if work < costs.SHARED_JOB else None), borrowed_space() as spaces:
         narrow = [band for band in used if largest[band] <= 4 * BAND_ROWS]
-        own: dict[int, Any] = dict(zip(narrow, parallel_map(own_block, narrow), strict=True))
+        own = dict(zip(narrow, parallel_map(own_block, narrow), strict=True))
         own |= {band: own_block(band) for band in used if band not in own}  # each on all threads
         parallel_map(solve_piece, pieces)
     for ledger, constant in zip(path, flat, strict=True):

@@ -1,23 +1,22 @@
 """The compiled loop that poses, solves and bounds many pairs of classes."""
 
 import math
-import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.models.records import fill_record
-from qpsvm.numerics.compiled import borrowing, compiled, inlined, inner
+from qpsvm.numerics.compiled import borrowing, compiled, inlined
 from qpsvm.numerics.summation import RUN
-from qpsvm.problems.feasibility import clip, imbalance, mend_sums, misses
+from qpsvm.problems.feasibility import clip, imbalance, misses
 from qpsvm.problems.sums import sum_errors
 from qpsvm.problems.terms import Packed
 from qpsvm.solvers.blocks.two_classes import WORK, Pair, levels_of, optimise, times
 from qpsvm.verifier.certificate import is_flat
 from qpsvm.verifier.directions import square_of
 
-MOST_HELD = 1500  # rows in a working set. A pair that needs more is left to `solve`.
+DRIFT = 1e-13  # the share of |c|_1 by which steps may leave its sums off. The bounds allow for it.
 
 
 class Classes(NamedTuple):
@@ -41,22 +40,6 @@ class Books(NamedTuple):
     numbers: Any
     start: Floats
     flat: Any
-
-
-class Space(threading.local):
-    """Each thread's matrices, kept from piece to piece: fresh pages cost as much as their use."""
-
-    def matrix(self, name: str, height: int, width: int) -> Floats:
-        if len(vars(self).get(name, ())) < height * width:
-            vars(self)[name] = np.empty(height * width * 5 // 4)
-        return vars(self)[name][: height * width].reshape(height, width)
-
-    def for_pairs(self, most: int) -> tuple[Floats, Floats, Floats, Indices]:
-        """What `solve_pairs` works in, for pairs of up to this many rows."""
-        room = min(most, MOST_HELD)
-        lines = self.matrix("lines", room, most)
-        block = self.matrix("block", room, room | 1)  # rows of odd length share no cache set
-        return lines, block, np.empty((WORK + 9, most)), np.empty((4, most + 1), np.int64)
 
 
 @borrowing
@@ -95,12 +78,12 @@ def solve_pairs(
         pair = Pair(
             negative, across, positive, corners, split, held, slots, lines, block, spare, whole[3]
         )
-        _begin(terms, c, spare)
+        _begin(terms, c)
         gap, error = math.inf, 0.0
         for attempt in range(3):  # then aim past the margin by as much as rounding could hide
             aim = min(2 * error, record.tol)
             record.iterations += optimise(pair, terms, c, aim, record.tol, attempt > 0)
-            if not (_tidy(terms, c, spare) and times(pair, c, f)):
+            if not (_tidy(terms, c) and times(pair, c, f)):
                 break
             errors = spare[0, :n]
             set_errors(errors, magnitudes, roundoffs, classes.linear, c, f)
@@ -121,20 +104,21 @@ def solve_pairs(
 
 
 @inlined
-def _begin(terms: Packed, c: Floats, work: Floats) -> None:
-    """Make the start feasible. An empty one meets its sums with as few rows as will do."""
-    if (terms.exact_budget or terms.total) and misses(terms, c)[1] == 0:
+def _begin(terms: Packed, c: Floats) -> None:
+    """Unless the start is feasible, begin with as few rows as will meet the sums."""
+    clip(terms, c)
+    miss, size = misses(terms, c)
+    if not miss <= DRIFT * size:
         falling = terms.budget / 2 if terms.exact_budget else 0.0
         rising = falling + terms.total
         for i in range(len(c)):
             c[i] = min(rising, terms.upper[i]) - min(falling, -terms.lower[i])
             rising, falling = rising - max(c[i], 0.0), falling + min(c[i], 0.0)
-    _tidy(terms, c, work)
 
 
-@inner
-def _tidy(terms: Packed, c: Floats, work: Floats) -> bool:
-    """Put on its bound what is only a rounding away, and repair c. Say whether it is finite."""
+@inlined
+def _tidy(terms: Packed, c: Floats) -> bool:
+    """Put on its bound what is only a rounding away. Say whether c is finite."""
     size = misses(terms, c)[1]
     for i in range(len(c)):
         bound = terms.upper[i] + terms.lower[i]
@@ -142,8 +126,7 @@ def _tidy(terms: Packed, c: Floats, work: Floats) -> bool:
             c[i] = bound
         elif abs(c[i]) < 8 * ROUNDOFF * min(size, 1e3 * abs(bound)):
             c[i] = 0
-    if clip(terms, c):
-        mend_sums(terms, c, work)
+    clip(terms, c)
     return math.isfinite(size)
 
 

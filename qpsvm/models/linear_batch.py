@@ -30,7 +30,7 @@ from qpsvm.solvers.linear.passes import row_cost, squared_lengths
 from qpsvm.solvers.linear.products import cross_product_cost
 from qpsvm.solvers.linear.state import EXACT
 from qpsvm.solvers.linear.sweeps import LOWER, RIDGE, ROW, STEP, TARGET, UPPER, C, sweep
-from qpsvm.verifier.certificate import FLAT
+from qpsvm.verifier.certificate import FLAT, is_flat
 from qpsvm.verifier.directions import square_of_sum, square_of_weights
 
 UNDAMPED = np.empty(0), np.empty(0), np.empty(0, np.intp), np.empty(0)
@@ -46,6 +46,7 @@ class LinearBatch:
     def __init__(self, points: Points, ledger: Ledger, max_iter: float, deadline: float) -> None:
         self.points, self.ledger, self.weights = points, ledger, dict[int, Floats]()
         self.max_iter, self.deadline, self.stopped = max_iter, deadline, list[int]()
+        self.why_flat: tuple[str, ...] = ()
         first, n, d, row = ledger.numbers[0], len(ledger.owners), points.width, row_cost(points)
         self.squared, self.looseness = bool(first["squared"]), float(first["looseness"])
         self.tube, self.tol = float(first["tube"]), float(first["tol"])
@@ -152,9 +153,10 @@ class _Part:
         self.gap, low, high = _enter(*books, line, self.terms, c, *model)
         batch.weights[place], ledger.numbers["iterations"][place] = w, self.iterations
         report_gap(self.gap)
-        suspect = high - low <= FLAT * batch.largest
-        if self.gap <= batch.tol and suspect and (flat := constancy(ledger.certificate(place))):
-            ledger.findings[place] = flat
+        flat = is_flat(low, high, 1.0) if ledger.labels else high - low <= FLAT * batch.largest
+        if flat and self.gap <= batch.tol:  # every part of a classifier has the same reason
+            batch.why_flat = batch.why_flat or constancy(ledger.certificate(place))
+            ledger.findings.update({place: batch.why_flat} if batch.why_flat else {})
 
 
 @borrowing

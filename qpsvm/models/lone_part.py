@@ -12,14 +12,15 @@ import numpy as np
 from qpsvm.common.arrays import Floats
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.row_sums import Bounded
-from qpsvm.models.batch_loop import Books, Classes, Space, set_errors, solve_pairs
+from qpsvm.models.batch_loop import Books, Classes, set_errors, solve_pairs
 from qpsvm.models.certificates import constancy
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.records import fill_record
+from qpsvm.models.space import Space, borrowed_space
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.summation import add_rows
 from qpsvm.problems.answers import report_gap
-from qpsvm.problems.feasibility import clip, imbalance, mend_sums
+from qpsvm.problems.feasibility import clip, imbalance
 from qpsvm.problems.terms import Packed
 from qpsvm.verifier.certificate import FLAT
 from qpsvm.verifier.directions import square_of
@@ -31,8 +32,8 @@ ONE_PAIR = np.array([[0, 0, 1]], np.intp)
 
 def solve_lone_part(gram: Gram, linear: bool, path: Sequence[Ledger], deadline: float) -> None:
     """Enter the one part of each ledger, from the answer before it."""
-    with np.errstate(all="ignore"):  # wild numbers give infinite bounds
-        part = _Part(gram, linear, path[0])
+    with np.errstate(all="ignore"), borrowed_space() as space:  # wild numbers give no bounds
+        part = _Part(gram, linear, path[0], space)
         for ledger in path:
             if clock() < deadline:
                 part.enter(ledger, *part.solve(ledger))
@@ -41,14 +42,16 @@ def solve_lone_part(gram: Gram, linear: bool, path: Sequence[Ledger], deadline: 
 class _Part:
     """The rows that have weight. They are solved in a `unit` of the targets, about their middle."""
 
-    def __init__(self, gram: Gram, linear: bool, ledger: Ledger) -> None:
+    def __init__(self, gram: Gram, linear: bool, ledger: Ledger, space: Space) -> None:
         self.rows = rows = np.flatnonzero(ledger.owners >= 0)
-        n, self.K, self.two_sided = len(rows), gram.block(rows), not ledger.numbers["total"][0]
+        n, self.two_sided = len(rows), not ledger.numbers["total"][0]
+        self.K = space.shared(0, n, n)
+        gram.fill(rows, rows, self.K, np.arange(n))
         starts = np.array([0, n, 2 * n] if self.two_sided else [0, 0, n])
         sizes = gram.magnitudes[rows], gram.roundoffs[rows]
         twins, corners = np.arange(2 * n) % n, np.zeros(2, np.intp)
         self.classes = Classes(twins, starts, corners, *sizes, linear, self.two_sided)
-        self.space, self.sides = Space().for_pairs(int(starts[2])), np.empty((0, 0))
+        self.space, self.sides = space.for_pairs(int(starts[2])), np.empty((0, 0))
         targets = ledger.losses[1, 0, rows]
         self.middle = targets.sum() / n
         spread = np.abs(targets - self.middle).sum() / n or 1.0
@@ -78,8 +81,7 @@ class _Part:
         loss = False, self.two_sided, float(record["tube"]), False
         sums = float(record["total"]), float(record["budget"]), False, math.inf
         terms = Packed(target, lower, upper, np.ones(n), *loss, *sums)
-        if clip(terms, c):
-            mend_sums(terms, c, np.empty((5, n)))
+        clip(terms, c)
         support, scores, errors = np.flatnonzero(c), np.zeros(n), np.empty(n)
         add_rows(self.K, support, c[support], 0, scores)
         set_errors(errors, classes.magnitudes, classes.roundoffs, classes.linear, c, scores)

@@ -15,7 +15,6 @@ from qpsvm.data.dataset import Schema
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.gram import Gram, KeptGram
 from qpsvm.models.batch import small_pairs, solve_batch
-from qpsvm.models.batch_loop import MOST_HELD
 from qpsvm.models.certificates import PairCertificate, title_of
 from qpsvm.models.draft import Draft
 from qpsvm.models.held_out import cross_validated_sigmoids
@@ -28,6 +27,7 @@ from qpsvm.models.parts import place_of
 from qpsvm.models.prepared import Prepared
 from qpsvm.models.reuse import carried_over, from_vectors, pruned
 from qpsvm.models.settings import Settings
+from qpsvm.models.space import MOST_HELD
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import limit_threads
 from qpsvm.problems.problem import LINEAR_WIDTH, Problem

@@ -88,8 +88,9 @@ def kernel_sums_hold():
 
 def linear_sums_hold():
     rng = np.random.default_rng(2)
-    X, c, w = rng.normal(size=(400, 30)), rng.normal(size=400), rng.normal(size=30)
-    for data in (X, X * (rng.random(X.shape) < 0.2)):
+    tall, wide = rng.normal(size=(400, 30)), rng.uniform(0.9, 1, (6, 3001))
+    for data in (X * (rng.random(X.shape) < share) for X in (tall, wide) for share in (1, 0.2)):
+        c, w = rng.normal(size=len(data)), rng.normal(data.shape[1] > 30, size=data.shape[1])
         problem = posed(data)
         v, errors = row_sums.combine_rows(problem.centred.points, c)
         assert within(v, balls(c) @ balls(data), errors)

@@ -110,7 +110,7 @@ def test_what_the_batch_leaves_is_solved(solves, monkeypatch):
         assert sorted(problem.n for problem in solves) == [620] * 3
         assert qpsvm.SVC(kernel="linear").fit(X[y > 0] + 1e7, y[y > 0]).fit_status_ == 0
         assert len(solves) == 6
-        monkeypatch.setattr("qpsvm.models.batch_loop.MOST_HELD", 5)
+        monkeypatch.setattr("qpsvm.models.space.MOST_HELD", 5)
         assert qpsvm.SVC().fit(X[y > 0], y[y > 0]).fit_status_ == 0
         assert len(solves) == 9
 
