@@ -16,11 +16,11 @@ from qpsvm.common.arrays import Floats, Indices, dense
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.gram import Gram, KeptGram, StoredGram
 from qpsvm.models.batch import small_pairs, solve_batch
-from qpsvm.models.batch_loop import MOST_HELD
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.pairs import pair_numbers
 from qpsvm.models.parallel import map_solves
 from qpsvm.models.sigmoids import fit_sigmoids
+from qpsvm.models.space import MOST_HELD
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import limit_threads, thread_count
 from qpsvm.problems.problem import Problem

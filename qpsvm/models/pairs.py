@@ -60,8 +60,11 @@ def reordered_sigmoids(sigmoids: Floats, order: Indices) -> Floats:
 
 def pair_weights(alpha: Floats, owners: Indices, vectors: Matrix) -> Matrix:
     """sum_i alpha_i y_i x_i for each pair, or for a model without classes."""
-    if len(alpha) == 1:
-        return sparse.csr_array(alpha) @ vectors
+    if len(alpha) <= 2:
+        c = alpha[:1] - alpha[1:] if len(alpha) == 2 else alpha
+        if isinstance(vectors, np.ndarray):
+            return np.einsum("pi,ij->pj", c, vectors)
+        return sparse.csr_array(c) @ vectors
     numbers, (opponents, places) = pair_numbers(len(alpha)), np.nonzero(alpha)
     signed = alpha[opponents, places] * np.sign(owners[places] - opponents)
     pairs = numbers[opponents, owners[places]]

@@ -1,5 +1,6 @@
 """Compiling with Numba, and a clock that does not count it."""
 
+import gc
 import sys
 import threading
 import time
@@ -86,8 +87,7 @@ class _CompileNotice(event.Listener):
     told = False
 
     def on_start(self, started: event.Event) -> None:
-        ours = isinstance(getattr(started.data["dispatcher"], "_cache", None), CompileCache)
-        if ours and not self.told and sys.stderr is not None and sys.stderr.isatty():
+        if _is_ours(started) and not self.told and sys.stderr is not None and sys.stderr.isatty():
             self.told = True
             print(
                 "qpsvm: compiling for this machine; later runs load it from a cache...",
@@ -98,9 +98,30 @@ class _CompileNotice(event.Listener):
         pass
 
 
+class _FullCollectionsPaused(event.Listener):
+    """Each would go through all the program's objects, and take a tenth of the compiling in all."""
+
+    def __init__(self) -> None:
+        self.thresholds: list[tuple[int, ...]] = []  # Numba compiles on one thread at a time
+
+    def on_start(self, started: event.Event) -> None:
+        if _is_ours(started):
+            self.thresholds.append(gc.get_threshold())
+            gc.set_threshold(*gc.get_threshold()[:2], 2**30)
+
+    def on_end(self, ended: event.Event) -> None:
+        if _is_ours(ended):
+            gc.set_threshold(*self.thresholds.pop())
+
+
+def _is_ours(compiling: event.Event) -> bool:
+    return isinstance(getattr(compiling.data["dispatcher"], "_cache", None), CompileCache)
+
+
 _timer = _CompileTimer()
 event.register("numba:compiler_lock", _timer)
 event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _FullCollectionsPaused())
 
 
 def clock() -> float:

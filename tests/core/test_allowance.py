@@ -88,7 +88,7 @@ def kernel_sums_hold():
 
 def linear_sums_hold():
     rng = np.random.default_rng(2)
-    tall, wide = rng.normal(size=(400, 30)), rng.uniform(0.9, 1, (6, 3001))
+    tall, wide = rng.normal(size=(400, 30)), rng.normal(1, size=(16, 3001))
     for data in (X * (rng.random(X.shape) < share) for X in (tall, wide) for share in (1, 0.2)):
         c, w = rng.normal(size=len(data)), rng.normal(data.shape[1] > 30, size=data.shape[1])
         problem = posed(data)

@@ -134,3 +134,12 @@ def test_a_constant_pair_is_reported_as_solve_reports_it():
         training.train(X, y, Settings(C=1e-5, batch_from=least)).certificates for least in (1, 9)
     )
     assert ours.findings == theirs.findings != {}
+
+
+def test_a_fit_inside_another_does_not_disturb_its_matrices(solves):
+    X, y = make_blobs([200] * 3, 4, cluster_std=5, random_state=0)
+    settings = Settings(batch_from=1)
+    plain = training.train(X, y, settings)
+    nested = training.train(X, y, settings, progress=lambda *_: training.train(X**2, y, settings))
+    assert not solves
+    assert np.array_equal(nested.alpha, plain.alpha)

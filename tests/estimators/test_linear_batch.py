@@ -1,5 +1,6 @@
 """Linear parts that are solved without `solve`: their certificates are the verifier's own."""
 
+import math
 import warnings
 from dataclasses import replace
 
@@ -7,10 +8,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
 import qpsvm
 from qpsvm.models import linear_batch, training
 from qpsvm.models.settings import Settings
+from qpsvm.problems.answers import watch_gap
 
 LINEAR = Settings(kernel="linear", intercept="penalised", against_rest=True, batch_from=1)
 CASES = {
@@ -93,3 +96,42 @@ def test_a_constant_model_is_reported():
         qpsvm.LinearSVR(C=1e-6).fit(X, y)
     with pytest.warns(UserWarning, match="holds all"):
         qpsvm.LinearSVR(epsilon=100).fit(X, y)
+
+
+def test_long_rows_that_fit_their_targets_exactly_are_verified():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(200, 5000)), rng.normal(size=200), rng.uniform(0.1, 5, 200)
+    for model in qpsvm.LinearSVR(C=100), qpsvm.SVR(kernel="linear", C=100, epsilon=0):
+        assert model.fit(X, y, weights).fit_status_ == 0
+        assert_allclose(model.predict(X), y, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:The fit is optimal but says little")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_stopped_part_has_true_bounds(shape, monkeypatch):
+    X, y, _ = rows("classes", shape)
+    monkeypatch.setattr(training, "solve", None)
+    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+        stopped = qpsvm.LinearSVC(loss="hinge", max_iter=2).fit(X, y)
+    best = qpsvm.LinearSVC(loss="hinge").fit(X, y)
+    for found, other in zip(stopped.certificates_, best.certificates_, strict=True):
+        assert (found.status, found.iterations) == ("iteration_limit", 2)
+        assert found.dual < other.dual <= other.primal < found.primal
+
+
+def test_the_time_limit_and_an_interruption_are_seen_between_parts(monkeypatch):
+    X, y, _ = rows("classes", "narrow")
+    gaps = []
+    monkeypatch.setattr(linear_batch, "clock", lambda: math.inf if gaps else 0.0)
+    monkeypatch.setattr(training, "clock", linear_batch.clock)
+    with watch_gap(gaps.append), qpsvm.limit_threads(1):
+        model = training.train(X, y, replace(LINEAR, time_limit=1))
+    assert [found.status for found in model.certificates] == ["optimal", *["time_limit"] * 2]
+
+    def interrupt(gap):
+        raise KeyboardInterrupt
+
+    gaps.clear()
+    monkeypatch.setattr(training, "solve", None)
+    with watch_gap(interrupt), pytest.raises(KeyboardInterrupt):
+        training.train(X, y, LINEAR)
