@@ -20,6 +20,7 @@ from qpsvm.kernels.gram import tiles
 from qpsvm.kernels.points import Points, points_of
 from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import compiled
+from qpsvm.numerics.lanes import SINGLES
 from qpsvm.numerics.summation import add_rows
 from qpsvm.numerics.threads import parallel_map, spans
 
@@ -102,7 +103,7 @@ class Expansion(Frozen):
 
         if self.kernel.name == "callable":  # the function may not be safe under threads
             return [evaluate(part) for part in tiles(n, step)]
-        share = spans(n, n * len(every) * gram.nanoseconds, 64)[0].stop
+        share = spans(n, n * len(every) * gram.nanoseconds, SINGLES)[0].stop
         return parallel_map(evaluate, tiles(n, min(step, share, 512)))
 
     def _few(self, X: Matrix, blocks: Blocks) -> Floats | None:

@@ -11,6 +11,7 @@ from qpsvm.common.caching import cached_property
 from qpsvm.kernels.formulas import Kernel
 from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import compiled
+from qpsvm.numerics.lanes import SINGLES
 from qpsvm.numerics.summation import add_rows
 from qpsvm.numerics.threads import parallel_map, serial_blas, spans
 
@@ -95,9 +96,8 @@ class Gram(ABC):
         return out
 
     def _spans(self, rows: Indices, columns: Indices) -> list[slice]:
-        return spans(
-            len(columns), (len(rows) + costs.PACKING) * len(columns) * self.nanoseconds, 64
-        )
+        work = (len(rows) + costs.PACKING) * len(columns) * self.nanoseconds
+        return spans(len(columns), work, SINGLES)
 
     def _add_up(self, weights: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
         for across in tiles(len(columns), 2 * TILE):

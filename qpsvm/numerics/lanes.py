@@ -1,4 +1,4 @@
-"""A Numba type for 256 bytes of floats that compiled code treats as one value.
+"""A Numba type for a few hundred bytes of floats that compiled code treats as one value.
 
 LLVM keeps such a value in a few vector registers on any processor. Its loop vectoriser cannot do
 that for a sum that is carried across an outer loop, as a kernel's sum over features is.
@@ -10,10 +10,15 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-BYTES = 256
+# Eight registers' worth. With fewer, each operation waits for the one before it.
+_chosen = getattr(config, "CPU_FEATURES", None)
+_features = get_host_cpu_features() if _chosen is None else _chosen
+BYTES = 512 if "+avx512f" in _features else 256
+SINGLES = BYTES // 4  # the lanes of float32, and so a multiple of those of any type
 
 Instruction = Callable[[Any, "Lanes", Any, Any], Any]  # from a builder and two operands
 
