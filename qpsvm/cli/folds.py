@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from qpsvm.data.dataset import Dataset
-    from qpsvm.models.model import Model
+    from qpsvm.models.model import Model, Outputs
     from qpsvm.models.tuning import Fold
 
 ERRORS = ("rmse", "pinball")  # of which less is better
@@ -101,25 +101,20 @@ class Trial:
 
         return needs_probabilities(self.name)
 
-    def score(self, model: "Model", rows: "np.ndarray") -> float:
+    def score(self, model: "Model", rows: "np.ndarray", outputs: "Outputs") -> float:
         """For R^2 this is the RMSE, from which `measures` gets both."""
         from qpsvm.cli.scorers import Classifier, Regressor
 
-        X, classes = self.data.X[rows], self.classes
+        (predicted, scores, shares), classes = outputs, self.classes
         if self.name in FROM_RMSE:
-            return rmse(model.predict(X) - self.truth[rows], self._weights(rows))
+            return rmse(predicted - self.truth[rows], self._weights(rows))
         if classes is None:
-            return self._scored(Regressor(lambda: model.predict(X)), rows)
+            return self._scored(Regressor(predicted), rows)
         sign = 1 if classes[0] < classes[1] else -1  # a model's f is positive for the larger
-        fitted = Classifier(
-            _positions(classes, classes),
-            lambda: _positions(model.predict(X), classes),
-            lambda: sign * model.decision_function(X),
-            lambda: (
-                model.predict_proba(X) @ (model.classes[:, None] == classes)
-            ),  # it may lack some
-        )
-        return self._scored(fitted, rows)
+        if shares is not None:  # the model may lack some classes
+            shares = shares @ (model.classes[:, None] == classes)
+        numbers = _positions(classes, classes), _positions(predicted, classes)
+        return self._scored(Classifier(*numbers, sign * scores, shares), rows)
 
     def constant_score(self) -> float | None:
         """What always predicting the commonest class would score, if there are classes."""
@@ -135,7 +130,7 @@ class Trial:
         def score(rows: "np.ndarray") -> float:
             guesses, f = np.full(len(rows), commonest), np.zeros((len(rows), k)[: 1 + (k > 2)])
             shares = np.tile(sizes / sizes.sum(), (len(rows), 1))
-            fitted = Classifier(np.arange(k), lambda: guesses, lambda: f, lambda: shares)
+            fitted = Classifier(np.arange(k), guesses, f, shares)
             return self._scored(fitted, rows)
 
         return float(np.mean([score(rows) for _, rows in self.folds]))

@@ -1,7 +1,6 @@
 """scikit-learn's scorers, applied to a model's predictions."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +13,6 @@ from qpsvm.numerics.threads import warning_filters_kept
 _OF_TARGETS = re.compile(r"r2|explained_variance|error|deviance")
 _OF_PROBABILITIES = re.compile(r"log_loss|brier|roc_auc_ov")
 OF_POSITIVES = re.compile(r"f1|precision|recall|jaccard|average_precision|\w+_likelihood_ratio")
-
-Values = Callable[[], np.ndarray]
 
 
 def needs_probabilities(name: str) -> bool:
@@ -31,10 +28,10 @@ def names_for(task: str) -> list[str]:
 class Regressor(RegressorMixin, BaseEstimator):
     """What a scorer asks of an estimator, for rows that are already chosen."""
 
-    predictions: Values
+    predictions: np.ndarray
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.predictions()
+        return self.predictions
 
 
 @dataclass(eq=False, repr=False)
@@ -42,18 +39,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """Likewise, with the classes numbered from 0."""
 
     classes_: np.ndarray
-    predictions: Values
-    scores: Values
-    probabilities: Values
+    predictions: np.ndarray
+    scores: np.ndarray
+    probabilities: np.ndarray | None
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.predictions()
+        return self.predictions
 
     def decision_function(self, X: Any) -> np.ndarray:
-        return self.scores()
+        return self.scores
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return self.probabilities()
+    def predict_proba(self, X: Any) -> np.ndarray | None:
+        return self.probabilities
 
 
 def score(

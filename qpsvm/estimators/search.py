@@ -22,7 +22,7 @@ from qpsvm.estimators.base import Estimator, Machine, Voting, WithKernel
 from qpsvm.estimators.kernel_machines import SVC, SVR
 from qpsvm.estimators.probabilities import WithProbabilities
 from qpsvm.models.labelled import Labelled
-from qpsvm.models.model import Model
+from qpsvm.models.model import Model, Outputs
 from qpsvm.models.parallel import Progress
 from qpsvm.models.settings import Settings
 from qpsvm.models.tuning import GridScores, Scorer, cross_validate
@@ -127,18 +127,17 @@ class SearchEstimator(WithKernel):
     def _scorer(self, data: Labelled, y: NDArray[Any]) -> Scorer:
         scoring = None if self.scoring is None else self._scoring()
 
-        def score(model: Model, rows: Indices) -> float:
+        def score(model: Model, rows: Indices, outputs: Outputs) -> float:
             weights = None if data.weights is None else data.weights[rows]
-            point = {**model.parameters, "gamma": model.kernel.gamma}
-            fitted = self._at(**{name: point[name] for name in self._searched})._adopt(model)
             if scoring:
+                point = {**model.parameters, "gamma": model.kernel.gamma}
+                fitted = self._at(**{name: point[name] for name in self._searched})._adopt(model)
                 with warning_filters_kept:
                     return scoring(fitted, data.X[rows], y[rows], weights)
-            predicted = fitted.model_.predict(data.X[rows])
             if data.targets is None:
-                return float(np.average(predicted == y[rows], weights=weights))
+                return float(np.average(outputs.predictions == y[rows], weights=weights))
             with warning_filters_kept:
-                return r2_score(data.targets[rows], predicted, sample_weight=weights)
+                return r2_score(data.targets[rows], outputs.predictions, sample_weight=weights)
 
         return score
 

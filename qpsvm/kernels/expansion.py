@@ -1,6 +1,6 @@
 """Evaluating a trained model on new rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -153,6 +153,30 @@ class Expansion(Frozen):
         return weights, np.array([far.to_centred(w, b) for w, b in planes])
 
 
+def joined(expansions: Sequence[Any], numbers: Sequence[Any]) -> Expansion:
+    """The functions of expansions with the same layout, one after another, over all their vectors.
+
+    Vectors that have the same one of `numbers` are the same.
+    """
+    first, blocks = expansions[0], [each.blocks for each in expansions]
+    groups, lines = first.blocks.functions.shape
+    owners = np.concatenate([np.repeat(np.arange(groups), np.diff(own.starts)) for own in blocks])
+    keys = np.concatenate(numbers)
+    keys += owners * (keys.max(initial=0) + 1)
+    _, kept, places = np.unique(keys, return_index=True, return_inverse=True)
+    coefficients = np.zeros((len(kept), len(blocks), lines))
+    sources = np.repeat(np.arange(len(blocks)), [len(own) for own in numbers])
+    coefficients[places, sources] = np.concatenate([own.coefficients for own in blocks])
+    functions = [first.blocks.functions + k * len(first.intercepts) for k in range(len(blocks))]
+    layout = owners[kept].searchsorted(np.arange(groups + 1)), np.hstack(functions)
+    return Expansion(
+        first.kernel,
+        np.concatenate([each.intercepts for each in expansions]),
+        _stacked(*(each.vectors for each in expansions))[kept],
+        Blocks(*layout, coefficients.reshape(len(kept), len(blocks) * lines)),
+    )
+
+
 @compiled
 def _weigh(
     K: Floats, starts: Indices, functions: Indices, coefficients: Floats, intercepts: Floats
@@ -193,10 +217,10 @@ def new_rows(X: Any, width: int, kernel: Kernel) -> Matrix:
     return X
 
 
-def _stacked(vectors: Matrix, X: Matrix) -> Matrix:
-    if isinstance(vectors, np.ndarray) and isinstance(X, np.ndarray):
-        return np.concatenate([vectors, X])
-    return sparse.vstack([sparse.csr_array(vectors), sparse.csr_array(X)], format="csr")
+def _stacked(*parts: Any) -> Matrix:
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    return sparse.vstack([*map(sparse.csr_array, parts)], format="csr")
 
 
 def _take(X: Matrix, part: slice) -> Matrix:

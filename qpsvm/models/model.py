@@ -1,10 +1,10 @@
 """A trained model of any family, and its predictions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,15 @@ from qpsvm.common.arrays import Floats, Indices, Matrix, dense
 from qpsvm.common.caching import cached_property
 from qpsvm.data.dataset import Schema
 from qpsvm.kernels.centring import centred
-from qpsvm.kernels.expansion import VALUES_AT_ONCE, Blocks, Expansion, Finish, new_rows, predictions
+from qpsvm.kernels.expansion import (
+    VALUES_AT_ONCE,
+    Blocks,
+    Expansion,
+    Finish,
+    joined,
+    new_rows,
+    predictions,
+)
 from qpsvm.kernels.formulas import Kernel
 from qpsvm.models import pairs
 from qpsvm.models.checked import Checked
@@ -25,6 +33,12 @@ from qpsvm.models.parts import Part, part_count, parts_of
 from qpsvm.models.probabilities import class_probabilities
 from qpsvm.models.scaling import Scaling
 from qpsvm.problems.families import FAMILIES
+
+
+class Outputs(NamedTuple):
+    predictions: NDArray[Any]
+    scores: Floats
+    probabilities: Floats | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -192,17 +206,22 @@ class Model(Checked):
             )
         return self._evaluate(X, self._probabilities)
 
-    def outputs(self, X: Any) -> tuple[NDArray[Any], Floats, Floats | None]:
+    def outputs(self, X: Any) -> Outputs:
         """`predict`, `decision_function` and any `predict_proba`, from one evaluation."""
+        return self._outputs_in(self._evaluate(X, self._output_lines))
+
+    def _output_lines(self, f: Floats) -> Floats:
         if not len(self.classes):
-            f = self.decision_function(X)
-            return predictions(f, self.task, None), f, None
+            return self.target_scaling.undo(f) if self.target_scaling else f
         steps = [self._winners, self._scores] + [self._probabilities] * (self.sigmoids is not None)
-        table = self._evaluate(X, lambda f: np.vstack([step(f) for step in steps]))
-        count = len(self.classes)
+        return np.vstack([step(f) for step in steps])
+
+    def _outputs_in(self, table: Floats) -> Outputs:
+        if not (count := len(self.classes)):
+            return Outputs(predictions(table[:, 0], self.task, None), table[:, 0], None)
         scores = table[:, 1] if count == 2 else table[:, 1 : 1 + count]
         probabilities = None if self.sigmoids is None else table[:, -count:]
-        return self.classes[table[:, 0].astype(np.intp)], scores, probabilities
+        return Outputs(self.classes[table[:, 0].astype(np.intp)], scores, probabilities)
 
     def decision_function(self, X: Any) -> Floats:
         """f(x), which is positive for `classes[1]`. For more classes, a score for each."""
@@ -299,6 +318,20 @@ class Model(Checked):
             f"Model({kind}, {self.n_features} features, "
             f"kernel={self.kernel.name!r}, {len(self.owners)} support vectors)"
         )
+
+
+def outputs_along(path: Sequence[Model], X: Any) -> list[Outputs]:
+    """The `outputs` of models that differ in C alone, which share most of their kernel values."""
+    first, count = path[0], len(path)
+    if count == 1 or first.kernel.name in ("linear", "precomputed"):
+        return [model.outputs(X) for model in path]
+
+    def finish(f: Floats) -> Floats:
+        return np.vstack([*map(Model._output_lines, path, np.split(f, count))])
+
+    joint = joined([model.expansion for model in path], [model.support for model in path])
+    table = joint.values(first.matched_with(X)[1], finish, first.scaling and first.scaling.apply)
+    return [*map(Model._outputs_in, path, np.hsplit(table, count))]
 
 
 def read_by(family: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,11 +13,12 @@ from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.models.labelled import Labelled
-from qpsvm.models.model import Model
+from qpsvm.models.model import Model, Outputs, outputs_along
 from qpsvm.models.parallel import Progress, map_solves, threads_for
 from qpsvm.models.scaling import Scaling
 from qpsvm.models.settings import Settings
 from qpsvm.models.training import Trainer
+from qpsvm.numerics import costs
 from qpsvm.numerics.threads import limit_threads
 from qpsvm.runs.path import checked_Cs, listed
 
@@ -28,10 +29,9 @@ DEFAULT_GRID = {  # in the order in which GridSearchCV lists them
     "nu": (0.05, 0.1, 0.25, 0.5, 0.75),
 }
 WITH_GAMMA = ("poly", "rbf", "laplacian", "sigmoid")
-WORTH_STORING = 2.5  # nanoseconds for a kernel value, above which storing them all pays
 
 Fold = tuple[Indices, Indices]  # the rows to train on, and those to score on
-Scorer = Callable[[Model, Indices], float]
+Scorer = Callable[[Model, Indices, Outputs], float]  # given its outputs on those rows
 
 
 class NoModelError(ValueError):
@@ -88,17 +88,18 @@ def cross_validate(
         training, held_out = folds[fold]
         part = data.weighted(np.bincount(training, minlength=len(data.codes)).astype(float))
         own = replace(settings, kernel=kernels[k], epsilon=epsilons[e], nu=nus[v], cache_size=share)
-        trainer, models = Trainer(part, own, gram), []
         try:
-            models = trainer.path(sorted(Cs))
+            models = Trainer(part, own, gram).path(sorted(Cs))
         except ValueError as error:
             if not whole.family.needs_direction:
                 raise
             refusals.append(error)
-        for c, model in zip(np.argsort(Cs), models, strict=False):
-            scores[c, e, k, v, fold] = scorer(model, held_out)
-            assert model.certificates
-            shortfalls[c, e, k, v, fold] = model.certificates.shortfalls.max()
+        else:
+            outputs = outputs_along(models, data.X[held_out])
+            for c, model, own_outputs in zip(np.argsort(Cs), models, outputs, strict=True):
+                scores[c, e, k, v, fold] = scorer(model, held_out, own_outputs)
+                assert model.certificates
+                shortfalls[c, e, k, v, fold] = model.certificates.shortfalls.max()
         finished.append(None)
         if progress:
             progress(len(finished), scores[0].size)
@@ -158,5 +159,5 @@ def _room_for_gram(whole: Trainer, kernel: Kernel) -> Floats | None:
     if settings.scale or settings.impute or kernel.name == "linear" or not kernel.is_known_psd:
         return None
     fits = 8 * n * n <= inputs.positive(settings.cache_size, "cache_size") * 2**20 / 2
-    pays = fits and gram_of(kernel, whole.data.X).nanoseconds > WORTH_STORING
+    pays = fits and gram_of(kernel, whole.data.X).nanoseconds > costs.WORTH_KEEPING
     return np.empty((n, n)) if pays else None

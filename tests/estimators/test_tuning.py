@@ -43,7 +43,7 @@ def assert_same_scores(ours, theirs):
     ],
 )
 def test_the_search_is_grid_search(blobs, monkeypatch, stored, classes, options):
-    monkeypatch.setattr(tuning, "WORTH_STORING", 0 if stored else np.inf)
+    monkeypatch.setattr(tuning.costs, "WORTH_KEEPING", 0 if stored else np.inf)
     X, y = blobs(classes, n=101)
     ours = qpsvm.SVCCV(CS, GAMMAS, class_weight="balanced", **options).fit(X, y)
     svc = svm.SVC(tol=1e-9, class_weight="balanced")
@@ -60,7 +60,7 @@ def test_a_shared_gram_matrix_of_wide_rows_changes_no_score(monkeypatch):
     X = rng.normal(size=(6, 70))[rng.integers(6, size=301)] * 30 + rng.normal(size=(301, 70))
     X[:, 0] += 4 * y
     shared = qpsvm.SVCCV([1], [0.005], cv=3).fit(X, y)
-    monkeypatch.setattr(tuning, "WORTH_STORING", np.inf)
+    monkeypatch.setattr(tuning.costs, "WORTH_KEEPING", np.inf)
     assert_same_scores(shared, qpsvm.SVCCV([1], [0.005], cv=3).fit(X, y))
 
 
@@ -156,7 +156,7 @@ def test_routed_groups_reach_the_splitter_that_asks_for_them(inner, blobs):
 @pytest.mark.parametrize("stored", [False, True])
 @pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
 def test_the_search_for_a_regression_is_grid_search(sample, monkeypatch, stored, scoring):
-    monkeypatch.setattr(tuning, "WORTH_STORING", 0 if stored else np.inf)
+    monkeypatch.setattr(tuning.costs, "WORTH_KEEPING", 0 if stored else np.inf)
     X, y = sample("SVR")
     grid = {"C": CS, "gamma": GAMMAS, "epsilon": [0.3, 0.05]}
     ours = qpsvm.SVRCV(CS, GAMMAS, 3, scoring, epsilons=grid["epsilon"], tol=1e-9).fit(X, y)
@@ -193,7 +193,7 @@ def test_the_search_for_a_regression_passes_the_estimator_checks():
     ],
 )
 def test_a_grid_covers_what_the_family_reads(sample, monkeypatch, stored, family, theirs, names):
-    monkeypatch.setattr(tuning, "WORTH_STORING", 0 if stored else np.inf)
+    monkeypatch.setattr(tuning.costs, "WORTH_KEEPING", 0 if stored else np.inf)
     X, y = sample(family.upper(), 2)
     grid = {"C": [3, 1], "epsilon": [0.1, 1], "gamma": GAMMAS, "nu": [0.41, 0.63]}
     folds = list(ShuffleSplit(2, test_size=0.3, random_state=0).split(X))
@@ -202,7 +202,7 @@ def test_a_grid_covers_what_the_family_reads(sample, monkeypatch, stored, family
         Settings(family=family, tol=1e-10),
         grid,
         folds,
-        lambda model, rows: model.decision_function(X[rows]).mean(),
+        lambda model, rows, outputs: outputs.scores.mean(),
     )
     assert found.points == list(ParameterGrid({name: grid[name] for name in names}))
     for point, scores in zip(found.points, found.scores, strict=True):
