@@ -176,3 +176,15 @@ def solve():
 {first}
 threading.Thread(target=lambda: (threading.main_thread().join(), print(solve()))).start()"""
     assert python(code) == ["optimal"]
+
+
+def test_a_processor_without_wide_registers_gets_narrower_lanes(monkeypatch):
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    code = """
+import numpy as np, qpsvm
+from scipy.spatial.distance import cdist
+from qpsvm.numerics.lanes import BYTES
+X = np.random.default_rng(0).normal(size=(150, 5))
+K = qpsvm.Problem(X, X[:, 0] > 0, kernel="rbf", gamma=0.3).gram.block()
+print(BYTES, np.abs(K - np.exp(-0.3 * cdist(X, X, "sqeuclidean"))).max() < 1e-15)"""
+    assert python(code) == ["256", "True"]

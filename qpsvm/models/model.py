@@ -330,7 +330,8 @@ def outputs_along(path: Sequence[Model], X: Any) -> list[Outputs]:
         return np.vstack([*map(Model._output_lines, path, np.split(f, count))])
 
     joint = joined([model.expansion for model in path], [model.support for model in path])
-    table = joint.values(first.matched_with(X)[1], finish, first.scaling and first.scaling.apply)
+    prepare = first.scaling.apply if first.scaling else None
+    table = joint.values(first.matched_with(X)[1], finish, prepare)
     return [*map(Model._outputs_in, path, np.hsplit(table, count))]
 
 

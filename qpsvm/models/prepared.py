@@ -9,7 +9,7 @@ from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.common.caching import cached_property
 from qpsvm.kernels.centring import Centred, centred
-from qpsvm.kernels.formulas import Kernel, make_kernel
+from qpsvm.kernels.formulas import make_kernel
 from qpsvm.models.blank import blank_ledger
 from qpsvm.models.certificates import title_of
 from qpsvm.models.imputing import fill_values, filled
@@ -101,18 +101,15 @@ class Prepared:
 
     def posed(self, place: int, C: float) -> tuple[Problem, Indices]:
         """A part's problem, and the rows that it has."""
-        part = self._part(place)
-        data, kernel, assume_psd = self.data, self.kernel, self.settings.assume_psd
+        part, data, kernel = self._part(place), self.data, self.kernel
         if part.negative is None and part.positive is not None:
             data = self.counted.against_rest(part.positive, self.class_weights)
-        rows = data.rows_of(part)
-        if self.gram is not None:
-            data, kernel, assume_psd = replace(data, X=self.gram), Kernel("precomputed"), True
-            if len(data.labels) <= 2:  # rows without weight cost less than a copy of it
-                rows = np.arange(len(self.gram))
-        given = {"C": C, "family": self.family.name, "assume_psd": assume_psd}
-        given["allow_indefinite"] = not self.kernel.is_known_psd
+        kept = None if self.paired else self.gram  # rows without weight cost less than a copy of it
+        rows = data.rows_of(part) if kept is None else np.arange(len(kept))
+        given = {"C": C, "family": self.family.name, "assume_psd": self.settings.assume_psd}
+        given["allow_indefinite"] = not kernel.is_known_psd
         problem = data.problem(rows, part, kernel, vars(self.parameters) | given)
+        problem = problem if kept is None else problem.with_gram_kept(kept)
         if problem.linear and len(rows) == len(data.codes) and not problem.terms.free_intercept:
             problem = problem.with_centred(self.centred)
         return problem, rows

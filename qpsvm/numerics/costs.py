@@ -5,6 +5,8 @@ Methods are chosen by these counts and never by a clock, so that a run can be re
 
 from typing import Any
 
+from qpsvm.numerics.lanes import BYTES
+
 # One kernel value: to read it from a cache, to put it there, to gather it from a stored matrix, and
 # to get it from a user's function.
 READING, STORING, GATHERING, CALLING = 0.2, 1.0, 0.45, 20.0
@@ -27,8 +29,9 @@ NEWTON_OVERHEAD = 1.5e6  # of one Newton phase in SMO, however small
 
 
 def panel_value(entries: float, width: int, itemsize: int) -> float:
-    per_entry = 0.006 if width < 150 else 0.012  # a taller panel leaves the first cache
-    return (0.1 + per_entry * entries) * itemsize
+    if width >= 150:  # so tall a panel leaves the first cache
+        return (0.1 + 0.012 * entries) * itemsize
+    return (0.1 + 0.006 * entries) * itemsize * 256 / BYTES
 
 
 def product_value(width: int, itemsize: int) -> float:

@@ -26,7 +26,7 @@ Instruction = Callable[[Any, "Lanes", Any, Any], Any]  # from a builder and two 
 class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype, self.bits, self.count = dtype, dtype.bitwidth, 8 * BYTES // dtype.bitwidth
-        super().__init__(f"Lanes({dtype})")
+        super().__init__(f"Lanes({self.count} x {dtype})")  # the name tells cached code apart
 
 
 @register_model(Lanes)

@@ -219,9 +219,9 @@ class Problem(Frozen):
         other._set(centred=shared)
         return other
 
-    def with_gram_kept(self) -> "Problem":
-        """The same problem, holding its whole Gram matrix in memory."""
-        other, kept = self._twin(), KeptGram(self.gram)
+    def with_gram_kept(self, K: Floats | None = None) -> "Problem":
+        """The same problem, holding its whole Gram matrix in memory. K is what `gram` stored."""
+        other, kept = self._twin(), KeptGram(self.gram, K)
         other._set(_checked=Checked(kept, kept))
         return other
 

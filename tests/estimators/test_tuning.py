@@ -20,7 +20,9 @@ from sklearn.utils.estimator_checks import check_estimator
 import qpsvm
 from qpsvm.models import tuning
 from qpsvm.models.labelled import Labelled
+from qpsvm.models.model import outputs_along
 from qpsvm.models.settings import Settings
+from qpsvm.models.training import Trainer
 
 # At smaller C some folds have an interval of optimal intercepts, where LIBSVM may take an end.
 CS, GAMMAS = [10, 3, 1], [0.05, 0.5]
@@ -225,3 +227,26 @@ def test_a_nu_without_a_model_gets_no_score(blobs):
     assert found.verified(1e-6).tolist() == [False, True, False]
     with pytest.raises(ValueError, match=r"No point .* largest feasible nu is 0\.666666"):
         search([0.9])
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"probability": True, "scale": True},
+        {"against_rest": True},
+        {"family": "epsilon_svr", "scale": True},
+        {"family": "epsilon_svr", "epsilon": 100},  # no support vectors
+    ],
+)
+@pytest.mark.parametrize(("classes", "rows"), [(2, 3), (4, 3), (2, 2000), (4, 2000)])
+def test_a_path_gives_each_model_its_own_outputs(storage, given, classes, rows):
+    rng, settings = np.random.default_rng(0), Settings(kernel="rbf", **given)
+    y = np.arange(200) % classes
+    X, new = rng.normal(size=(200, 3)) + y[:, None], storage(rng.normal(size=(rows, 3)))
+    path = Trainer(Labelled.of(storage(X), y, family=settings.family), settings).path([0.1, 1, 30])
+    for model, outputs in zip(path, outputs_along(path, new), strict=True):
+        assert outputs.predictions == pytest.approx(model.predict(new), abs=1e-10)
+        assert outputs.scores == pytest.approx(model.decision_function(new), abs=1e-10)
+        if settings.probability:
+            assert outputs.probabilities == pytest.approx(model.predict_proba(new), abs=1e-10)
