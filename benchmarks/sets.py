@@ -32,14 +32,14 @@ def read(name: str) -> Data:
     return data.X, data.y
 
 
-def load(name: str) -> Data:
+def load(name: str, standardise: bool = True) -> Data:
     """A set as the suites use it, with labels -1 and +1, or with standardised targets."""
     X, y = MADE[name]() if name in MADE else read(name)
     if sparse.issparse(X) and name not in SPARSE:
         X = X.toarray()
     if name in REGRESSIONS:
         return scale(X), scale(y)
-    if name in STANDARDISED:
+    if standardise and name in STANDARDISED:
         X = scale(X)
     if name == "mnist-10k":
         X = X / 255
@@ -47,8 +47,8 @@ def load(name: str) -> Data:
     return X, np.where(positive, 1.0, -1.0)
 
 
-def sample(name: str, n: int, copies: int = 1) -> Data:
-    X, y = load(name)
+def sample(name: str, n: int, copies: int = 1, standardise: bool = True) -> Data:
+    X, y = load(name, standardise)
     rows = np.tile(np.random.default_rng(0).permutation(len(y))[:n], copies)
     return X[rows], y[rows]
 
@@ -106,8 +106,13 @@ MADE: dict[str, Callable[[], Data]] = {
     "text": partial(text, 3000, 20_000),
     "one-hot": partial(one_hot, 30_000),
     "wide-binary": partial(binary, 4000, 1000),
+    "million": partial(two_clouds, 1_000_000, 50, 2),
     "magic04-duplicated": partial(sample, "magic04", 2500, copies=4),
     "magic04-5k": partial(sample, "magic04", 5000),
+}
+HELD_OUT = {  # from all tuning of the solvers, so keep them out of it
+    *("w8a", "ijcnn1", "ijcnn1.t", "eeg-eye-state", "usps", "kin8nm", "diamonds", "mammography"),
+    *("Dry_Bean", "svmguide3", "leukemia", "wine", "one-hot"),
 }
 SPARSE = {"a9a", "a9a.t", "w8a", "rt-polarity.tfidf", "sector.scale", "text", "one-hot"}
 REGRESSIONS = {

@@ -29,7 +29,8 @@ def time(monkeypatch):
     monkeypatch.setattr(compiled, "time", time)
     monkeypatch.setattr(compiled._timer, "seconds", 0.0)
     monkeypatch.setattr(sums, "_sums", counted)
-    monkeypatch.setattr(costs, "BETWEEN_LOOKS", 1)  # pieces of 64 rows
+    monkeypatch.setattr(costs, "BETWEEN_LOOKS", 1)  # pieces of 64 rows, on any processor
+    monkeypatch.setattr(sums, "WIDTH", 32)
     with limit_threads(1):
         yield time
 

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from qpsvm import Problem, limit_threads
 from qpsvm.kernels import data_gram
+from qpsvm.kernels.extended import WIDTH
 from qpsvm.numerics import double_doubles
 from qpsvm.numerics.compiled import compiled
 from qpsvm.numerics.lanes import load, store
@@ -28,7 +29,7 @@ def long_balls():
 @compiled
 def apply(is_tanh, parts):
     half = len(parts) // 2
-    for first in range(0, half, 32):
+    for first in range(0, half, WIDTH):
         x = load(parts, first), load(parts, half + first)
         high, low = double_doubles.tanh(x) if is_tanh else double_doubles.exp_minus(x)
         store(parts, first, high)
