@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 
 from qpsvm.common.arrays import Floats, Matrix
 from qpsvm.common.caching import cached_property
+from qpsvm.formulations.printing import Names
 from qpsvm.kernels.centring import FAR
 from qpsvm.kernels.convexity import ROUNDING, is_semidefinite
 from qpsvm.problems.answers import Answer, Skipped
@@ -94,6 +95,24 @@ class Features:
         d = self.X.shape[1]
         return {"w": slice(d)} | {name: slice(j, j + 1) for j, name in enumerate(names, d)}
 
+    def primal_names(self) -> list[Names]:
+        """The names of w and the offsets. A weight goes by its column's name or number."""
+        problem, labels = self.problem, range(self.X.shape[1])
+        used = problem.centred.used if problem.linear else None
+        named = problem.columns if problem.linear else None
+        if used is not None:
+            named = tuple(named[j] for j in used) if named else tuple(used)
+        penalised = ["b" if self.constant == 1 else f"b/{self.constant:g}"] * bool(self.constant)
+        return [Names("w[{}]", named or labels), *map(Names, penalised + self._offset_names)]
+
+    def margin_names(self, pattern: str) -> list[Names]:
+        """A name for each margin, by its row. A regression's second margin has a star."""
+        return [Names(pattern.replace("*", s), self.rows) for s in ("", "*")[: 1 + self.paired]]
+
+    def sum_names(self) -> list[Names]:
+        """The names of the rows of E'alpha = e."""
+        return [Names(f"sum for {name}") for name in self._offset_names]
+
     def cvxpy_offsets(self) -> tuple[Any, "cvxpy.Expression", "cvxpy.Expression"]:
         """beta, E beta and e'beta. Where there are no offsets, beta is a constant 0."""
         import cvxpy as cp
@@ -102,6 +121,10 @@ class Features:
             return (cp.Constant(0.0),) * 3
         beta = cp.hstack([cp.Variable(name=name) for name in self._offset_names])
         return beta, self.E @ beta, self.e @ beta
+
+    def primal_answer(self, margins: Any, beta: Any, w: Any) -> Answer:
+        """The answer in a solved cvxpy problem's constraint and variables."""
+        return self.answer(margins.dual_value, beta.value, w.value)
 
     def answer(self, alpha: Any, beta: Any, w: Any = None) -> Answer:
         """Numbers found here, any of them perhaps None, in the user's coordinates and rows."""

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from qpsvm.common.arrays import Floats, Matrix, dense
+from qpsvm.common.arrays import Floats, Indices, Matrix, dense
 from qpsvm.common.caching import cached_property
+from qpsvm.formulations.printing import Legend, Names, as_html, as_text
 from qpsvm.problems.answers import Answer
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP, Iterate
@@ -66,7 +68,7 @@ class Posed(QP):
     """A QP that stands for another problem, with the maps between their answers.
 
     Sparse matrices are `csc_matrix`, and h is finite. `recover(x, z, y)` maps a solver's output to
-    an SVM's (w, b, alpha), and `locate` maps those to a starting point.
+    an SVM's (w, b, alpha), and `locate` maps those to a starting point. It prints as its matrices.
     """
 
     hessian: Any  # P, or its Factored form
@@ -76,6 +78,7 @@ class Posed(QP):
     A: sparse.csc_matrix
     b: Floats
     variables: Mapping[str, slice]
+    legend: Legend
     structure: Box | Penalised | None
     to_answer: Callable[[Floats, Floats, Floats], Answer]
     locate: Callable[[Answer], Iterate]
@@ -86,6 +89,19 @@ class Posed(QP):
     def P(self) -> Any:
         return self.hessian.multiplied() if isinstance(self.hessian, Factored) else self.hessian
 
+    def part_of_P(self, places: Indices) -> Matrix:
+        """These rows and columns of P, without making the rest."""
+        H = vars(self).get("P", self.hessian)
+        if isinstance(H, Factored):
+            return replace(H, V=H.V[places], ridge=H.ridge[places]).multiplied()
+        return H[np.ix_(places, places)]
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
     def recover(self, x: Any, z: Any, y: Any) -> Answer:
         return self.to_answer(x, z, y)
 
@@ -95,11 +111,7 @@ class Posed(QP):
         if not isinstance(H, Factored) or 2 * H.V.size > len(self.q) ** 2:
             return self
         V, d = H.V, H.V.shape[1]
-
-        def locate(start: Answer) -> Iterate:
-            x, z, y = self.locate(start)
-            return Iterate(np.append(x, V.T @ x), z, np.append(y, H.middle(V.T @ x)))
-
+        (x, G, A), u = self.legend, range(d)
         return replace(
             self,
             hessian=blocks([diagonal(H.ridge), None], [None, H.middle(diagonal(np.ones(d)))]),
@@ -107,8 +119,14 @@ class Posed(QP):
             G=blocks([self.G, zeros(len(self.h), d)]),
             A=blocks([self.A, zeros(len(self.b), d)], [V.T, diagonal(-np.ones(d))]),
             b=np.append(self.b, np.zeros(d)),
-            locate=locate,
+            legend=Legend([*x, Names("u[{}]", u)], G, [*A, Names("sum for u[{}]", u)]),
+            locate=partial(_locate_lifted, self.locate, H),
         )
+
+
+def _locate_lifted(locate: Callable[[Answer], Iterate], H: Factored, start: Answer) -> Iterate:
+    x, z, y = locate(start)
+    return Iterate(np.append(x, H.V.T @ x), z, np.append(y, H.middle(H.V.T @ x)))
 
 
 class CvxpyForm(NamedTuple):
@@ -116,6 +134,9 @@ class CvxpyForm(NamedTuple):
 
     posed: "cvxpy.Problem"
     recover: Callable[[], Answer]
+
+    def __repr__(self) -> str:
+        return str(self.posed)
 
 
 def unit_of(problem: Problem | QP) -> float:

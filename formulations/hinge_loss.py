@@ -7,6 +7,7 @@ That is C-SVC. In the letters of `Features`, and with the hinges perhaps squared
 minimise    1/2 |w|^2 + e'beta + sum_i C_i max(0, t_i - m_i),    where m = Vw + E beta
 """
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from qpsvm.formulations.features import Features
@@ -30,7 +31,7 @@ def cvxpy_form(problem: Problem) -> CvxpyForm:
     hinges = cp.pos(t - m)
     loss = C @ (cp.square(hinges) if problem.terms.squared else hinges)
     posed = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + e_beta + loss), [margins])
-    return CvxpyForm(posed, lambda: space.answer(margins.dual_value, beta.value, w.value))
+    return CvxpyForm(posed, partial(space.primal_answer, margins, beta, w))
 
 
 def cvxpy_problem(problem: Problem) -> "cvxpy.Problem":

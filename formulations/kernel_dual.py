@@ -12,7 +12,8 @@ subject to  0 <= alpha <= C,    E'alpha = e        (multipliers beta)
 The squared loss has no upper bounds either, and adds 1 / (2 C_i) to the diagonal of Q.
 """
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +21,7 @@ from scipy import sparse
 from qpsvm.common.arrays import Floats
 from qpsvm.formulations.features import Features
 from qpsvm.formulations.forms import Box, CvxpyForm, Factored, Posed, diagonal, unit_of
+from qpsvm.formulations.printing import Legend
 from qpsvm.problems.answers import Answer
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import Iterate
@@ -33,19 +35,10 @@ def matrices(problem: Problem) -> Posed:
     space = Features(problem)
     E, t, n = space.E, space.t, space.n
     Q, upper, identity = _hessian(space), _upper(space), diagonal(np.ones(n))
-    G, h = -identity, np.zeros(n)
+    G, h, rows = -identity, np.zeros(n), space.margin_names("alpha*[{}] >= 0")
     if np.isfinite(upper).all():
         G, h = sparse.vstack([G, identity], format="csc"), np.r_[h, upper]
-
-    def recover(x: Floats, _: Floats, multipliers: Floats) -> Answer:
-        w = x[n:] if len(x) > n and problem.linear else None  # the lifted QP solves for w too
-        return space.answer(alpha=x[:n], beta=multipliers, w=w)
-
-    def locate(start: Answer) -> Iterate:
-        alpha, b = space.numbers(start)
-        beta = space.offsets(b, Q @ alpha)
-        return Iterate(alpha, np.maximum(0, G @ (t - Q @ alpha - E @ beta)), beta)
-
+        rows += space.margin_names("alpha*[{}] <= C")
     return Posed(
         hessian=Q,
         q=-t,
@@ -54,12 +47,25 @@ def matrices(problem: Problem) -> Posed:
         A=sparse.csc_matrix(E.T),
         b=space.e,
         variables={"alpha": slice(n)},
+        legend=Legend(space.margin_names("alpha*[{}]"), rows, space.sum_names()),
         structure=Box(upper, space.paired),
-        to_answer=recover,
-        locate=locate,
+        to_answer=partial(_recover, space),
+        locate=partial(_locate, space, Q, G),
         unit=unit_of(problem),
         may_vanish=space.may_vanish,
     )
+
+
+def _recover(space: Features, x: Floats, _: Floats, multipliers: Floats) -> Answer:
+    n = space.n
+    w = x[n:] if len(x) > n and space.problem.linear else None  # the lifted QP solves for w too
+    return space.answer(alpha=x[:n], beta=multipliers, w=w)
+
+
+def _locate(space: Features, Q: Floats | Factored, G: Any, start: Answer) -> Iterate:
+    alpha, b = space.numbers(start)
+    beta = space.offsets(b, Q @ alpha)
+    return Iterate(alpha, np.maximum(0, G @ (space.t - Q @ alpha - space.E @ beta)), beta)
 
 
 def cvxpy_form(problem: Problem) -> CvxpyForm:
@@ -76,7 +82,11 @@ def cvxpy_form(problem: Problem) -> CvxpyForm:
     sums = [space.E.T @ alpha == space.e] if len(space.e) else []
     box = [alpha >= 0, alpha <= upper] if np.isfinite(upper).all() else [alpha >= 0]
     posed = cp.Problem(cp.Maximize(space.t @ alpha - square / 2), [*sums, *box])
-    return CvxpyForm(posed, lambda: space.answer(alpha.value, sums[0].dual_value if sums else 0))
+    return CvxpyForm(posed, partial(_read, space, alpha, sums))
+
+
+def _read(space: Features, alpha: "cvxpy.Variable", sums: list[Any]) -> Answer:
+    return space.answer(alpha.value, sums[0].dual_value if sums else 0)
 
 
 def cvxpy_problem(problem: Problem) -> "cvxpy.Problem":

@@ -35,6 +35,7 @@ from .problems.problem import Problem as Problem
 from .problems.qp import QP as QP
 from .problems.status import Status as Status
 from .reports.comparison import write_report as write_report
+from .reports.loss_plots import plot_losses as plot_losses
 from .reports.model_plots import plot_boundary as plot_boundary
 from .reports.model_plots import plot_kkt as plot_kkt
 from .reports.solver_plots import plot_gaps as plot_gaps
@@ -58,6 +59,7 @@ from .studies.study import run_study as run_study
 from .verifier.any_problem import verify as verify
 from .verifier.certificate import Certificate as Certificate
 from .verifier.certificate import HullPoint as HullPoint
+from .verifier.certificate import Slip as Slip
 from .verifier.qp_conditions import QPCertificate as QPCertificate
 
 __version__: str

@@ -21,8 +21,7 @@ def as_in_file(certificate: "PairCertificate", data: "Dataset") -> "PairCertific
     spelled = zip(certificate.classes, data.schema.spell(certificate.classes), strict=True)
     classes = tuple(None if label is None else spelling for label, spelling in spelled)
     findings = tuple(renumbered(reworded(text), data) for text in certificate.findings)
-    hull = certificate.hull and replace(certificate.hull, rows=data.rows[certificate.hull.rows])
-    return replace(certificate, classes=classes, findings=findings, hull=hull)
+    return replace(certificate.renumbered(data.rows), classes=classes, findings=findings)
 
 
 def say_units(model: "Model") -> None:

@@ -11,8 +11,8 @@ from qpsvm.cli.answers import svm_numbers, verify_qp_answer
 from qpsvm.cli.certificates import as_in_file, say_units, show_certificates, worst_first
 from qpsvm.cli.export import Exported
 from qpsvm.cli.family import Loss
-from qpsvm.cli.files import DataFile, Reading, is_answer, load_with_data
-from qpsvm.cli.output import UNVERIFIED, VERIFIED, show
+from qpsvm.cli.files import DataFile, Reading, check_report_output, is_answer, load_with_data
+from qpsvm.cli.output import UNVERIFIED, VERIFIED, say, show
 from qpsvm.cli.posing import Sides, Svm, given_options, qp_from, svm_from
 from qpsvm.cli.problem import Point, Setup, class_weights, positive
 from qpsvm.cli.progress import progress
@@ -55,6 +55,9 @@ def verify(
     time_limit: Annotated[
         float, Option(metavar="SECONDS", help="Refuse a proof that would take longer. inf goes on.")
     ] = 600,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write an answer's page, with plots.")
+    ] = None,
     reading: Reading,
 ) -> int:
     """Check a model, or another solver's answer, against its training data.
@@ -70,22 +73,26 @@ def verify(
       qpsvm verify heart_scale.model heart_scale -C 1 --tol 1e-3
       qpsvm verify svr.model housing_scale -C 1 --epsilon 0.1 --tol 1e-3
       qpsvm verify answer.csv data.csv -C 10 --kernel linear --formulation soft_margin
+      qpsvm verify answer.csv data.csv -C 10 --report marked.html
       qpsvm verify answer.csv problem.mps
     """
     positive(tol, "--tol")
     positive(time_limit, "--time-limit", infinite=True)
-    checks = Checks(tol, rows, time_limit if prove else None)
+    checks = Checks(tol, rows, time_limit if prove else None, report)
+    if report:
+        check_report_output(report, file)
+    for_an_svm = ["formulation"] * bool(formulation) + ["report"] * bool(report)
     if not is_answer(model_file):
-        for name in given_options(point, setup, sides) + ["formulation"] * bool(formulation):
+        for name in given_options(point, setup, sides) + for_an_svm:
             if name not in UNSTORED:
                 raise ValueError(f"{flag_of(name)} is for an answer's table, not for a model file.")
         return _verify_model(model_file, file, point, setup, reading, checks)
     if (qp := qp_from(file, point, setup, sides, reading)) is None:
         svm = svm_from(file, point, setup, sides, reading)
         return _verify_answer(svm, svm_numbers(model_file, svm.problem, formulation), checks)
-    if prove or formulation:
+    if flags := ["prove"] * prove + for_an_svm:
         raise ValueError(
-            f"{'--prove' if prove else '--formulation'} is for an SVM, and {file} holds a general "
+            f"{flag_of(flags[0])} is for an SVM, and {file} holds a general "
             "QP. If it was exported, give the data and the options instead."
         )
     return verify_qp_answer(model_file, qp, tol)
@@ -95,21 +102,25 @@ class Checks(NamedTuple):
     tol: float
     rows: int
     proof_seconds: float | None  # None for no proof
+    report: Path | None
 
 
 def _verify_answer(svm: Svm, numbers: tuple[Any, Any, Any], checks: Checks) -> int:
     from qpsvm.runs.proving import prove, refuse_past, seconds_to_prove
-    from qpsvm.verifier.bounds import verify
+    from qpsvm.verifier.marking import mark
 
     with progress("verifying"):
-        certificate = verify(svm.problem, *numbers, checks.tol)
+        certificate = mark(svm.problem, *numbers, checks.tol)
     refuse_past(checks.proof_seconds, seconds_to_prove(svm.problem, certificate.alpha))
-    if hull := certificate.hull:
-        certificate = replace(certificate, hull=replace(hull, rows=svm.data.rows[hull.rows]))
-    show(repr(certificate))
+    show(repr(certificate.renumbered(svm.data.rows)))
     if checks.rows:
         show("\nThe rows that break KKT most, by their place in the file:")
         show(_worst_rows(certificate, svm.target, svm.data, checks.rows))
+    if checks.report:
+        from qpsvm.reports.comparison import write_report
+
+        write_report(checks.report, certificate, data=svm.data)
+        say(f"Wrote {checks.report}.")
     optimal = certificate.optimal
     if checks.proof_seconds:
         with progress("proving") as update:

@@ -19,6 +19,8 @@ from qpsvm.problems.families.family import Parameters
 from qpsvm.problems.problem import Problem
 from qpsvm.runs.solving import solve
 from qpsvm.verifier.bounds import verify
+from qpsvm.verifier.marking import mark
+from qpsvm.verifier.slips import one_multiplier, sign_of_b
 
 STANDARD: dict[str, Any] = {"squared": False, "intercept": "free"}  # unless a model says otherwise
 
@@ -141,8 +143,8 @@ def audit_pair(
         certificate = verify(problem, best, b, w, tol)
         remarks += ("The model has no multipliers, so the lower bound is from a fresh solve.",)
     else:
-        certificate = verify(problem, alpha, b, w, tol)
-        if not certificate.verified:
+        certificate = mark(problem, alpha, b, w, tol, (one_multiplier, sign_of_b))
+        if not (certificate.verified or certificate.slips):
             remarks += tuple(signs_of_another_problem(problem, alpha, certificate))
     last = constancy(certificate) if certificate.optimal else (shortfall(certificate, rows),)
     return PairCertificate.of(certificate, rows, classes=classes, findings=remarks + last)

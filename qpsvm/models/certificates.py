@@ -1,6 +1,6 @@
 """A certificate for one part of a model."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.common.arrays import Indices, read_only
@@ -31,9 +31,10 @@ class PairCertificate(Certificate):
 
     @classmethod
     def of(cls, certificate: Certificate, rows: Indices, **more: Any) -> "PairCertificate":
+        if certificate.hull or certificate.slips:
+            certificate = certificate.renumbered(rows)
         given = {entry.name: getattr(certificate, entry.name) for entry in fields(certificate)}
-        if certificate.hull is not None:
-            given["hull"] = replace(certificate.hull, rows=rows[certificate.hull.rows])
+        del given["problem"]  # which holds a copy of the pair's rows of X
         return cls(**given | more, rows=rows)
 
     @property

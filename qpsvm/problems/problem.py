@@ -213,6 +213,13 @@ class Problem(Frozen):
         other._refuse_unbounded()
         return other
 
+    def with_parameters(self, **changes: Any) -> "Problem":
+        """The same data, kernel and family, with some `Parameters` changed."""
+        other = self._twin()
+        other._pose(replace(self.parameters, **changes), self.weights)
+        other._refuse_unbounded()
+        return other
+
     def with_centred(self, shared: Centred) -> "Problem":
         """The same problem, given what `centred` would work out."""
         other = self._twin()

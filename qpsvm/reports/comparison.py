@@ -10,35 +10,42 @@ import pandas as pd
 
 from qpsvm.common import inputs
 from qpsvm.data.dataset import Dataset
-from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
+from qpsvm.reports.certificate import (
+    check_data,
+    described,
+    model_figure,
+    worst_rows,
+    write_certificate,
+)
 from qpsvm.reports.environment import machine, versions
 from qpsvm.reports.marks import has_model
-from qpsvm.reports.model_plots import can_be_drawn, plot_boundary, plot_kkt
+from qpsvm.reports.model_plots import can_be_drawn, plot_kkt
 from qpsvm.reports.pages import picture, write_page
 from qpsvm.reports.solver_plots import dots_height, plot_gaps, plot_times, plot_trace
 from qpsvm.runs.compare import RESIDUALS, compare, in_order, pairings, solutions, table_of
 from qpsvm.runs.ranking import verdict
 from qpsvm.runs.solution import Solution
 from qpsvm.runs.trace import trace
+from qpsvm.verifier.certificate import Certificate
 
 TRACE_LIMIT = 5.0  # seconds for each backend, so that a report costs little beside its comparison
 
 
 def write_report(
     path: str | os.PathLike[str],
-    comparison: Problem | Iterable[Solution],
+    comparison: Problem | Iterable[Solution] | Certificate,
     *,
     data: Dataset | None = None,
     settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Write a self-contained page on a comparison, and return its table.
+    """Write a self-contained page on a comparison or a certificate, and return its table.
 
     Parameters
     ----------
-    comparison : a Problem to compare solvers on, or finished Solutions of one problem
+    comparison : a Problem to compare solvers on, Solutions of one problem, or a Certificate
     data : Dataset, optional
         Where the problem came from, for its name, its features' names and its rows' numbers.
     settings : dict, optional
@@ -58,10 +65,12 @@ def write_report(
         comparison = in_order(solutions(comparison, **given), pairs)
     elif options:
         raise ValueError(f"The solutions are finished, so {', '.join(options)} cannot apply.")
+    if isinstance(comparison, Certificate):
+        write_certificate(path, comparison, data, settings or {})
+        return comparison.table
     finished = _of_one_problem(comparison)
     problem, table = finished[0].problem, table_of(finished)
-    if data is not None and data.X.shape != problem.X.shape:
-        raise ValueError(f"data has shape {data.X.shape}, but the problem has {problem.X.shape}.")
+    check_data(data, problem)
     tol = next((each.certificate.tol for each in finished if each.certificate), None)
     models = sorted(filter(has_model, finished), key=_gap)
     write_page(
@@ -73,8 +82,9 @@ def write_report(
         rows=table.to_dict("records"),
         residuals=RESIDUALS,
         figures=list(_figures(table, models, tol, data)),
-        worst=_worst_rows(models[-1], data) if models else None,
-        settings=_described(problem)
+        widest=_title(models[-1]) if models else None,
+        worst=worst_rows(models[-1], data) if models else None,
+        settings=described(problem)
         | ({"tol": tol} if tol else {})
         | options
         | {**(settings or {})},
@@ -86,7 +96,9 @@ def write_report(
 def _of_one_problem(comparison: Iterable[Solution]) -> list[Solution]:
     finished = list(comparison) if isinstance(comparison, Iterable) else [comparison]
     if not finished or not all(isinstance(each, Solution) for each in finished):
-        raise ValueError("A report needs a Problem, or a list of Solutions. A table is not enough.")
+        raise ValueError(
+            "A report needs a Problem, a list of Solutions or a Certificate. A table is not enough."
+        )
     # `compare` gives each row a shallow copy of the problem, and the copies share this array.
     if any(each.problem.upper is not finished[0].problem.upper for each in finished):
         raise ValueError("A report's solutions must all be of the same Problem.")
@@ -111,10 +123,7 @@ def _figures(
     yield picture(partial(plot_gaps, table, tol=tol), height), "The gap that the verifier found."
     best, worst = models[0], models[-1]
     if can_be_drawn(best.problem):
-        names = data.feature_names if data else None
-        target = data.schema.label.name if data and data.schema.label else "y"
-        boundary = partial(plot_boundary, best, feature_names=names, target_name=target)
-        yield picture(boundary), f"The model of {_title(best)}."
+        yield model_figure(best, data), f"The model of {_title(best)}."
     answered = table[table["primal"].notna()].groupby("formulation", sort=False)["backend"]
     formulation = answered.size().idxmax()
     backends = answered.get_group(formulation)
@@ -127,43 +136,6 @@ def _figures(
     yield picture(partial(plot_kkt, best)), f"KKT conditions at the least gap: {_title(best)}."
     if not worst.status.verified and worst is not best:
         yield picture(partial(plot_kkt, worst)), f"KKT conditions at the widest: {_title(worst)}."
-
-
-def _worst_rows(solution: Solution, data: Dataset | None) -> dict[str, Any]:
-    assert solution.certificate is not None
-    rows, classes, labels = solution.certificate.worst_rows(), solution.problem.classes, None
-    places = rows.index.to_numpy()
-    if classes is not None:
-        labels = classes[(rows.pop("y") > 0).astype(int)].tolist()
-        if data and data.y is not None:
-            labels = data.schema.spell(data.y[places])
-    return {
-        "solver": _title(solution),
-        "numbering": f"Rows are numbered {'as in the file' if data else 'from 0'}.",
-        "labelled": classes is not None,
-        "numbers": [name for name in rows if name not in ("gap_share", "kind")],
-        "rows": rows.assign(row=data.rows[places] if data else places, label=labels).to_dict(
-            "records"
-        ),
-    }
-
-
-def _described(problem: Problem) -> dict[str, Any]:
-    kernel = problem.kernel
-    settings: dict[str, Any] = {"family": problem.family}
-    settings |= {n: getattr(problem.parameters, n) for n in FAMILIES[problem.family].parameters}
-    if problem.parameters.intercept == "penalised":
-        settings["intercept_scaling"] = problem.parameters.intercept_scaling
-    settings["kernel"] = kernel.name
-    if kernel.is_radial or kernel.name in ("poly", "sigmoid"):
-        settings["gamma"] = kernel.gamma
-    if kernel.name == "poly":
-        settings["degree"] = kernel.degree
-    if kernel.name in ("poly", "sigmoid"):
-        settings["coef0"] = kernel.coef0
-    if (problem.weights != 1).any():
-        settings["row weights"] = f"from {problem.weights.min():g} to {problem.weights.max():g}"
-    return settings
 
 
 def _title(solution: Solution) -> str:

@@ -17,6 +17,9 @@ Legend = list[tuple[Any, str]]  # each entry's handle and label
 
 MOST_SHAPES = 2000  # past this, points are drawn as pixels even in a vector format
 CLASS_MARKS = ((-1, VERMILION, "s"), (1, BLUE, "o"))
+MARGIN = r"margin $y_i\,f(x_i)$"
+RESIDUAL = r"residual $y_i - f(x_i)$"
+DECISION = r"decision value $f(x_i)$"
 MARGIN_KINDS = ("on the margin", "inside the margin", "misclassified")
 
 
@@ -26,11 +29,34 @@ def has_model(solution: Solution) -> bool:
 
 def model_of(solution: Solution) -> Certificate:
     if not isinstance(solution, Solution):
-        raise ValueError(f"Expected a Solution from qpsvm.solve, not {type(solution).__name__}.")
+        kind = type(solution).__name__
+        raise ValueError(f"Expected a Solution from qpsvm.solve or a Certificate, not {kind}.")
     if not has_model(solution):
         raise ValueError(f"There is no model to plot, as the status is {solution.status}.")
     assert solution.certificate is not None
     return solution.certificate
+
+
+def numbers_of(answer: Solution | Certificate) -> Certificate:
+    """What to draw: a solution's model, or the numbers that a certificate was given."""
+    return answer.as_given() if isinstance(answer, Certificate) else model_of(answer)
+
+
+def classes_of(answer: Solution | Certificate) -> Iterable[Any] | None:
+    """The labels of the negative and the positive class, if it is a classifier."""
+    if FAMILIES[numbers_of(answer).family].task != "classification":
+        return None
+    return getattr(answer.problem or answer, "classes", (-1, 1))
+
+
+def positions(found: Certificate) -> tuple[Floats, str]:
+    """What each row's loss is a function of, and its name."""
+    task = FAMILIES[found.family].task
+    if task == "classification":
+        return found.margins / found.divisor, MARGIN
+    if task == "detection":
+        return found.scores, DECISION
+    return found.terms.target - found.scores, RESIDUAL
 
 
 def support_by_kind(certificate: Certificate) -> dict[str, Indices]:

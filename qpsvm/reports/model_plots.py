@@ -14,13 +14,16 @@ from qpsvm.problems.problem import Problem
 from qpsvm.reports.marks import (
     MOST_SHAPES,
     Legend,
+    classes_of,
     dot_size,
     model_of,
+    numbers_of,
+    positions,
     scatter_rows,
     support_by_kind,
 )
 from qpsvm.reports.style import GREY, INK, Style, axes, legend_beside, plain
-from qpsvm.runs.solution import Solution
+from qpsvm.runs.solution import Solution, solution_of
 from qpsvm.verifier.certificate import Certificate
 
 Curve = tuple[list[float], list[float]]
@@ -41,7 +44,7 @@ def _task(problem: Problem) -> str:
 
 
 def plot_boundary(
-    solution: Solution,
+    solution: Solution | Certificate,
     ax: Axes | None = None,
     *,
     feature_names: Sequence[str] | None = None,
@@ -52,6 +55,8 @@ def plot_boundary(
     That is a classifier's boundary and margins, a one-class model's region, or a regression's
     level sets. A regression on one feature shows its curve and its tube.
     """
+    odd_row = _odd_row(solution)
+    solution = solution_of(solution) if isinstance(solution, Certificate) else solution
     certificate, problem = model_of(solution), solution.problem
     task, d = _task(problem), problem.X.shape[1]
     if not can_be_drawn(problem):
@@ -78,7 +83,8 @@ def plot_boundary(
             ax.set_aspect("equal")
     coloured = task == "regression" and d == 2
     rows = [] if coloured else scatter_rows(ax, certificate, problem.classes, x, y)
-    handles, labels = zip(*rows, *_rings(ax, certificate, x, y), *lines, strict=True)
+    rings = *_rings(ax, certificate, x, y), *_flag(ax, odd_row, x, y)
+    handles, labels = zip(*rows, *rings, *lines, strict=True)
     legend_beside(ax, list(handles), list(labels))
     ax.set(xlabel=plain(names[0]), ylabel=plain([*names, target_name][1]))
     return ax
@@ -138,6 +144,20 @@ def _rings(ax: Axes, certificate: Certificate, x: Floats, y: Floats) -> Legend:
     return legend
 
 
+def _odd_row(answer: Solution | Certificate) -> int | None:
+    """The row of a multiplier that `verify` has named as wrong."""
+    if not isinstance(answer, Certificate) or not answer.given:
+        return None
+    return answer.given.odd_row if any(slip.row is not None for slip in answer.slips) else None
+
+
+def _flag(ax: Axes, row: int | None, x: Floats, y: Floats) -> Legend:
+    if row is None:
+        return []
+    mark: Style = {"marker": "*", "ms": 17, "ls": "", "mfc": "none", "mec": INK, "zorder": 5}
+    return [(ax.plot(x[row], y[row], **mark)[0], "the wrong multiplier")]
+
+
 def _padded_range(values: Floats, count: int = GRID) -> Floats:
     pad = 0.12 * (np.ptp(values) or max(1, abs(values[0])))
     return np.linspace(values.min() - pad, values.max() + pad, count)
@@ -148,27 +168,24 @@ def plot_kkt(answer: Solution | Certificate, ax: Axes | None = None) -> Axes:
 
     At the optimum, every row lies on the grey line.
     """
-    certificate = answer if isinstance(answer, Certificate) else model_of(answer)
+    certificate = numbers_of(answer)
     terms, family, rows = certificate.terms, FAMILIES[certificate.family], certificate.terms.rows
-    ax, classes, alpha = axes(ax), None, certificate.alpha
+    ax, alpha, (x, label) = axes(ax), certificate.alpha, positions(certificate)
     if not terms.hard:
         alpha = alpha / np.where(terms.prices > 0, terms.prices, 1)
     if family.task == "classification":
-        x, label = certificate.margins / certificate.divisor, r"margin $y_i\,f(x_i)$"
-        classes = getattr(getattr(answer, "problem", answer), "classes", (-1, 1))
         low, high = min(x[rows].min(), 0), max(x[rows].max(), 2)
         curve = _one_bend(certificate, low, 1, high, alpha, lossless=x[rows].min() > 0.99)
         _shrink_far_margins(ax, low, high)
     elif family.task == "detection":
-        x, label = certificate.scores, r"decision value $f(x_i)$"
         reach = np.abs(x[rows]).max() / 10 or 1.0
         low, high = min(x[rows].min(), -reach), max(x[rows].max(), reach)
         curve = _one_bend(certificate, low, 0, high, alpha, lossless=x[rows].min() >= 0)
     else:
-        x, label = terms.target - certificate.scores, r"residual $y_i - f(x_i)$"
         curve = _two_bends(certificate, x[rows])
     (line,) = ax.plot(*curve, color=GREY, lw=7, alpha=0.3, solid_joinstyle="miter")
-    handles, labels = zip(*scatter_rows(ax, certificate, classes, x, alpha), strict=True)
+    dots = scatter_rows(ax, certificate, classes_of(answer), x, alpha)
+    handles, labels = zip(*dots, *_flag(ax, _odd_row(answer), x, alpha), strict=True)
     legend_beside(ax, [*handles, line], [*labels, "KKT holds"])
     even = not terms.two_sided or np.array_equal(terms.upper, -terms.lower)
     price = "C_i" if "C" in family.parameters and even else r"\mathrm{bound}_i"

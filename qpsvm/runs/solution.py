@@ -107,6 +107,11 @@ class Solution(Outcome):
     certificate: Certificate | None = None
     vectors: Matrix | None = None  # a kernel model's own copy of the rows where alpha is not zero
 
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        super().__setstate__(state)
+        if self.certificate:  # so that the certificate can be plotted by itself
+            vars(self.certificate)["problem"] = self.problem
+
     @property
     def _model(self) -> Certificate | None:
         return None if self.status is Status.infeasible else self.certificate
@@ -157,6 +162,20 @@ class Solution(Outcome):
         """Each row's label as y spelled it, or its value, or -1 for an outlier and else +1."""
         task = FAMILIES[self.problem.family].task
         return predictions(self.decision_function(X), task, self.problem.classes)
+
+
+def solution_of(certificate: Certificate) -> Solution:
+    """The numbers that a certificate judged, as a model that predicts."""
+    if (problem := certificate.problem) is None:
+        raise ValueError(
+            "This certificate was stored without its rows of X. Use one from verify or solve."
+        )
+    given = certificate.as_given()
+    verified = Status.optimal if given.optimal else Status.kkt if given.kkt else None
+    status = verified or (Status.infeasible if given.infeasible else Status.inaccurate)
+    has_vectors = problem.kernel.name not in ("linear", "precomputed")
+    vectors = problem.X[np.flatnonzero(given.alpha)] if has_vectors else None
+    return Solution(problem, "kernel_dual", "verify", status, given.verdict, given, vectors=vectors)
 
 
 def outcome_of(problem: Problem | QP, *parts: Any, **more: Any) -> Outcome:

@@ -4,8 +4,8 @@ from typing import Any, overload
 
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
-from qpsvm.verifier import bounds
 from qpsvm.verifier.certificate import Certificate
+from qpsvm.verifier.marking import mark
 from qpsvm.verifier.qp_conditions import QPCertificate, verify_qp
 
 
@@ -47,7 +47,7 @@ def verify(
     if not isinstance(problem, QP):
         if any(part is not None for part in (x, z, y)):
             raise ValueError("x, z and y are for a QP. An SVM takes alpha, b and w.")
-        return bounds.verify(problem, alpha, b, w, tol)
+        return mark(problem, alpha, b, w, tol)
     if any(part is not None for part in (alpha, b, w)):
         raise ValueError("A QP takes x, z and y by name, as in verify(qp, x=x, z=z, y=y).")
     return verify_qp(problem, x, z, y, tol)

@@ -2,8 +2,8 @@
 
 import html
 import math
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numba.extending import register_jitable
@@ -17,6 +17,8 @@ from qpsvm.verifier.offsets import best_intercepts
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from qpsvm.problems.problem import Problem
 
 FLAT = 0.03  # a regression is nearly constant if it varies by this share of what it has to fit
 
@@ -55,6 +57,27 @@ class HullPoint(Frozen):
 
 
 @dataclass(frozen=True, eq=False)
+class Given(Frozen):
+    """The multipliers that `verify` was given, before any repair, and their f(x_i)."""
+
+    alpha: Floats
+    scores: Floats
+    odd_row: int | None  # the one whose multiplier is out of line with the others
+
+
+@dataclass(frozen=True)
+class Slip:
+    """A usual mistake that an answer shows. `row` is where, if it is in one row."""
+
+    name: str
+    text: str
+    row: int | None = None
+
+    def __str__(self) -> str:
+        return self.text if self.row is None else f"In row {self.row}, {self.text}"
+
+
+@dataclass(frozen=True, eq=False)
 class Certificate(Frozen):
     """Bounds on the optimum, `dual <= optimum <= primal`, that allow for rounding.
 
@@ -63,6 +86,9 @@ class Certificate(Frozen):
     model behind `primal`. `hull` is set when the numbers prove a hard margin infeasible. Where they
     refute `assume_psd`, `convexity` is "refuted" and both bounds are NaN. So they are where it is
     "indefinite" or "unchecked", and then `kkt` says whether the residuals are within `tol`.
+
+    `table` shows the numbers as given. `slips` are the usual mistakes that `verify` found in them,
+    and `once_undone` is the verdict without those. `problem` is kept for plots, and is not pickled.
     """
 
     primal: float
@@ -86,6 +112,25 @@ class Certificate(Frozen):
     family: str
     zero_optimum: bool  # whether the optimum is 0 to within rounding
     hull: HullPoint | None = None
+    slips: tuple[Slip, ...] = ()
+    once_undone: str = ""
+    given: Given | None = field(default=None, repr=False)
+    problem: "Problem | None" = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"problem": None}
+
+    def as_given(self) -> Self:
+        """A copy to show, whose `alpha` and `scores` are those given, and not the bounds' own."""
+        if self.given is None:
+            return self
+        return replace(self, alpha=self.given.alpha, scores=self.given.scores, given=None)
+
+    def renumbered(self, rows: Indices) -> Self:
+        """A copy to print, whose `hull` and `slips` call row i `rows[i]`."""
+        hull = self.hull and replace(self.hull, rows=rows[self.hull.rows])
+        slips = (s if s.row is None else replace(s, row=int(rows[s.row])) for s in self.slips)
+        return replace(self, hull=hull, slips=tuple(slips))
 
     @property
     def gap(self) -> float:
@@ -232,6 +277,9 @@ class Certificate(Frozen):
     @property
     def table(self) -> "pd.DataFrame":
         """One line per input row, in the family's words. `gap_share` is its part of the gap."""
+        return self.as_given()._table()
+
+    def _table(self) -> "pd.DataFrame":
         import pandas as pd
 
         family, depths = FAMILIES[self.family], self._depths()
@@ -245,7 +293,9 @@ class Certificate(Frozen):
         elif family.task == "detection":  # an outlier is what the model calls one
             kind = np.where(depths > 0, 2, kind)
         gaps = self.terms.row_gaps(self.alpha * self.terms.signs, self.scores, self.epsilon)
-        total, own = self.gap if math.isfinite(self.gap) else gaps.sum(), family.columns(self)
+        # The terms of multipliers that break their constraints can add up to more than the gap.
+        total = max(self.gap if math.isfinite(self.gap) else 0.0, gaps.sum())
+        own = family.columns(self)
         columns = {
             **{name: own.pop(name) for name in own.keys() & {"y"}},
             "alpha": self.alpha,
@@ -256,8 +306,18 @@ class Certificate(Frozen):
         return pd.DataFrame(columns).rename_axis("row")
 
     def worst_rows(self, count: int = 10) -> "pd.DataFrame":
-        """The rows that break the KKT conditions most."""
-        return self.table.nlargest(count, "gap_share")
+        """The rows that break the KKT conditions most.
+
+        One wrong multiplier moves every margin, so its row comes first whatever its share of the
+        gap. Next come any whose multipliers are well out of their bounds.
+        """
+        table = self.table
+        c = table["alpha"].to_numpy() * self.y
+        outside = np.abs(c - c.clip(*self.terms.box))
+        outside *= outside > 0.01 * np.abs(c).max()
+        odd = np.arange(len(c)) == (self.given.odd_row if self.given else None)
+        order = np.lexsort((-table["gap_share"].to_numpy(), -outside, ~odd))
+        return table.iloc[order[: max(count, 0)]]
 
     def summary(self) -> dict[str, str]:
         """The findings as text, each under its heading."""
@@ -269,8 +329,11 @@ class Certificate(Frozen):
             "dual (lower bound)": f"{self.dual:.10g}",
             "gap": f"{self.gap:.2e} (relative {self.relative_gap:.2e})",
         }
+        several = len(self.slips) > 1
         return {
             "verdict": f"{self.verdict} at tol {self.tol:g}",
+            **{f"slip {k}" if several else "slip": str(s) for k, s in enumerate(self.slips, 1)},
+            **({"once undone": self.once_undone} if self.slips else {}),
             **(bounds if self.has_bounds else {"objective (no bound)": f"{self.objective:.10g}"}),
             "stationarity": f"{self.stationarity:.2e}",
             "primal feasibility": f"{self.primal_feasibility:.2e}",

@@ -65,7 +65,7 @@ def test_a_warm_start_saves_iterations(formulation, backend, kernel, overlap):
     assert warm.iterations < cold.iterations
 
 
-@pytest.mark.parametrize("backend", [*LIBRARIES[:-1], "smo-simple"])
+@pytest.mark.parametrize("backend", LIBRARIES[:-1])
 def test_a_huge_gram_matrix_is_skipped_with_advice(backend):
     n = 100_000
     solution = solve(Problem(np.arange(n)[:, None], np.arange(n) % 2, 1, "rbf"), backend=backend)

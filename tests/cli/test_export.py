@@ -72,6 +72,15 @@ def test_multipliers_are_judged(qpsvm, content, status):
     assert qpsvm("verify answer.csv three.csv --kernel linear -C 10").status == status
 
 
+def test_a_slip_is_named_by_its_row_in_the_file(qpsvm):
+    save(alpha=[0.25, 0.1, 0.25], b=[-2])
+    status, out, _ = qpsvm("verify answer.csv three.csv --kernel linear --report marked.html")
+    row, _, alpha, *_ = out.splitlines()[-3].split()
+    note = "In row 5, alpha is 0.1, where the other rows call for 0."
+    assert (status, row, alpha, note in out) == (1, "5", "0.1", True)
+    assert note in Path("marked.html").read_text(encoding="utf-8")
+
+
 def test_a_qp_is_compared_verified_and_converted(qpsvm):
     write_qp("qp.mat", QP(np.eye(2), [0, 0], [-1, 0], -3, [1, 1], 2))  # x = (3, -1)
     assert qpsvm("export qp.mat qp.qps").status == 0
@@ -97,6 +106,9 @@ def test_a_qp_is_compared_verified_and_converted(qpsvm):
         ("verify answer.csv three.csv", "alpha,b\n1,1\n1,2\n1,1\n", "one intercept"),
         ("verify answer.csv qp.mat --prove", "x\n1\n", "--prove is for an SVM"),
         ("verify model.qpsvm three.csv --scale", "", "--scale is for an answer"),
+        ("verify answer.csv qp.mat --report r.html", "x\n1\n", "--report is for an SVM"),
+        ("verify model.qpsvm three.csv --report r.html", "", "--report is for an answer"),
+        ("verify answer.csv three.csv --report answer.csv", "alpha\n1\n", "not an .html file"),
         ("compare qp.mat -C 2", "", "-C is for the data of an SVM"),
         ("export three.csv out.lp", "", "Choose from: .mps"),
         ("export three.csv data.npz", "", "exists and is not a QP"),

@@ -214,3 +214,56 @@ def test_a_regressions_path_has_its_own_words(ax):
     assert [list(line.get_ydata()) for line in ax.lines] == [[2, 2], [0, 2], [2, 0]]
     with pytest.raises(ValueError, match="Only a classifier has a margin"):
         qpsvm.plot_path(path, ax, y="margin")
+
+
+def test_a_certificate_is_drawn_with_its_numbers_as_given():
+    """alpha_1 = 0.1 makes w = (0.9, 0.8), and the margins 3.1, 4 and 0.3."""
+    found = qpsvm.verify(qpsvm.Problem(X, ["b", "b", "a"]), [0.25, 0.1, 0.25], -2)
+    left, right = Figure().subplots(1, 2)
+    qpsvm.plot_boundary(found, left), qpsvm.plot_kkt(found, right)
+    assert contours(left)[1] @ [0.9, 0.8] == pytest.approx(2)
+    dots = np.vstack([each.get_offsets() for each in right.collections])
+    np.testing.assert_allclose(dots, [[0.3, 0.25], [3.1, 0.25], [4, 0.1]])
+    assert {"class a", "the wrong multiplier"} <= {*drawn(left)} & {*drawn(right)}
+    np.testing.assert_allclose(right.lines[-1].get_xydata(), [[4, 0.1]])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_solutions_certificate_draws_as_the_solution_does(family):
+    solution = qpsvm.solve(qpsvm.Problem(X, Y, kernel="rbf", family=family))
+    for plot in qpsvm.plot_boundary, qpsvm.plot_kkt, qpsvm.plot_losses:
+        one, other = (plot(each, Figure().subplots()) for each in (solution, solution.certificate))
+        assert drawn(one) == drawn(other)
+        assert one.dataLim.bounds == other.dataLim.bounds
+
+
+def test_a_stored_certificate_has_no_boundary_to_draw(ax):
+    [stored] = qpsvm.SVC().fit(X, Y).certificates_
+    assert "class -1" in drawn(qpsvm.plot_losses(stored, ax))
+    with pytest.raises(ValueError, match="without its rows"):
+        qpsvm.plot_boundary(stored, ax)
+
+
+def test_the_classifiers_losses_by_hand(ax):
+    qpsvm.plot_losses(ax=ax)
+    assert drawn(ax) == ["hinge", "squared hinge", "logistic", "zero-one"]
+    values = [np.interp([-1, 0, 2], *line.get_data()) for line in ax.lines]
+    logistic = [math.log2(1 + math.e), 1, math.log2(1 + math.e**-2)]
+    np.testing.assert_allclose(values, [[2, 1, 0], [4, 1, 0], logistic, [1, 1, 0]], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ({}, "hinge"),
+        ({"squared": True}, "squared hinge"),
+        ({"family": "epsilon_svr"}, "epsilon-insensitive"),
+        ({"family": "epsilon_svr", "squared": True}, "squared epsilon-insensitive"),
+        ({"family": "quantile", "quantile": 0.8}, "pinball"),
+    ],
+)
+def test_the_drawn_losses_add_up_to_the_objective(ax, kind, name):
+    solution = qpsvm.solve(qpsvm.Problem(X, Y, C=0.05, **kind))
+    assert drawn(qpsvm.plot_losses(solution, ax))[0] == name
+    losses = sum(each.get_offsets()[:, 1].sum() for each in ax.collections)
+    assert solution.w @ solution.w / 2 + 0.05 * losses == pytest.approx(solution.objective)

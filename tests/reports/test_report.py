@@ -101,3 +101,28 @@ def test_a_report_speaks_its_familys_words(tmp_path, given, words, drawn):
     assert {given["family"], *words} <= {*page.words}
     assert ("class" in page.words) == (problem.classes is not None)
     assert drawn in page.drawn_text()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_certificate_has_a_page(tmp_path):
+    problem = qpsvm.Problem([[3, 3], [4, 3], [1, 1]], ["<i>", "<i>", "<b>"])
+    found = qpsvm.verify(problem, [0.25, 0.1, 0.25], -2)
+    table = qpsvm.write_report(tmp_path / "report.html", found)
+    page = Page(tmp_path / "report.html")
+    assert table["alpha"].tolist() == [0.25, 0.1, 0.25]
+    assert page.words[page.words.index("kind") + 1 :][:3] == ["1", "<i>", "0.1"]
+    assert str(*found.slips) in page.words
+    assert (len(page.links), page.tags & {"i", "b"}) == (3, set())
+
+
+@pytest.mark.filterwarnings("error")
+def test_stored_and_infeasible_certificates_have_pages(tmp_path):
+    X, y = [[0], [1], [2]], [1, 0, 1]
+    for found, pictures, word in (
+        (qpsvm.SVC().fit(X, y).certificates_[0], 2, "1 against 0"),
+        (qpsvm.SVR().fit(X, y).certificates_[0], 2, "residual"),
+        (qpsvm.solve(qpsvm.Problem(X, y, math.inf)).certificate, 0, "Verdict: infeasible."),
+    ):
+        qpsvm.write_report(tmp_path / "report.html", found)
+        page = Page(tmp_path / "report.html")
+        assert (len(page.links), word in page.words) == (pictures, True)
