@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from qpsvm.backends.registry import Backend, default_backends, find_backend, names
+from qpsvm.backends.registry import Backend, Pace, default_backends, find_backend, names
 from qpsvm.common import inputs
 from qpsvm.formulations.names import ALL_FORMULATIONS, applies, check_applies
 from qpsvm.numerics.threads import thread_count
@@ -34,6 +34,7 @@ COLUMNS = (
     *("spread", "repeats", "cpu_seconds", "threads", "structure", "note"),
     *_OBJECTIVES,
 )
+TRIAL_SECONDS = 0.05  # of a built-in solver's run, by when its first calls are behind it
 _DUAL_FIRST = sorted(ALL_FORMULATIONS, key=lambda name: name != "kernel_dual")
 
 Names = str | Iterable[str] | None
@@ -117,7 +118,7 @@ def solutions(
             raise ValueError(f"The options for {name} must be a dict, not {own!r}.")
     for formulation, backend in pairs:
         if backend in options:  # so that a bad one is found before the first row
-            warm_up(problem, formulation, backend, options[backend])
+            warm_up(problem, formulation, backend, options[backend], tol)
 
     def run(formulation: str, backend: str) -> Outcome:
         own, fresh = options.get(backend, {}), unshared(problem)
@@ -131,7 +132,7 @@ def solutions(
             )
             continue
         if backend not in options:
-            warm_up(problem, formulation, backend)
+            warm_up(problem, formulation, backend, tol=tol)
         yield repeated(partial(run, formulation, backend), repeats)
 
 
@@ -185,10 +186,22 @@ def pairings(
 
 
 def warm_up(
-    problem: Problem | QP, formulation: str, backend: str, options: Mapping[str, Any] | None = None
+    problem: Problem | QP,
+    formulation: str,
+    backend: str,
+    options: Mapping[str, Any] | None = None,
+    tol: float = 1e-6,
 ) -> None:
-    """Solve a tiny problem, so that no row pays for imports and other first-call costs."""
-    if find_backend(backend, problem).objection(problem, formulation):
+    """Make a trial run, so that no row pays for imports and other first-call costs.
+
+    A built-in solver starts on the problem itself. A tiny one would take it down other paths, which
+    would be compiled for nothing while those that it needs stayed cold.
+    """
+    entry = find_backend(backend, problem)
+    if entry.objection(problem, formulation):
+        return
+    if entry.pace is Pace.built_in:
+        solve(unshared(problem), formulation, backend, tol, TRIAL_SECONDS, options=options)
         return
     tiny = _tiny(problem)
     for _ in range(2):  # a slow import can use up the first go before the solver proper is reached
