@@ -42,7 +42,7 @@ def write_study_report(
 def _write_page(
     path: Path, results: pd.DataFrame, study: Study, data: Mapping[str, Loaded]
 ) -> None:
-    rows = statistics.by_variant(results).assign(structure=statistics.uses_structure(results))
+    rows = statistics.by_variant(results)
     unverified = rows[~rows["status"].isin(statistics.VERIFIED)]
     tried = unverified[unverified["status"] != Status.skipped]
     listed = pd.concat([tried, unverified.drop(tried.index)]).head(MOST_LISTED)
@@ -56,7 +56,7 @@ def _write_page(
         problems=len(rows.drop_duplicates(statistics.posed_columns(rows))),
         unlisted=len(unverified) - len(listed),
         skipped=skipped,
-        listed=listed.to_dict("records"),
+        listed=listed.assign(structure=statistics.uses_structure(listed)).to_dict("records"),
         solvers=overall.reset_index().to_dict("records"),
         settings_listed=statistics.problem_columns(rows)[len(statistics.PROBLEM) :],
         groups=[

@@ -32,6 +32,7 @@ def test_a_study_writes_its_results_and_report(three_points, tmp_path):
     assert set(written["data"]) == {"'=<b>$x$"}
     page = (out / "report.html").read_text()
     assert "5 of 5 runs on 2 problems" in page
+    assert ("cvxopt*" in page, "smo*" in page) == (True, False)  # only cvxopt is lent a structure
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
     pd.testing.assert_frame_equal(qpsvm.run_study(three_points, out), results)
