@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -169,7 +170,7 @@ class PanelGram(DataGram):
         else:
             self._sweep(rows, columns, weights, out, np.empty((0, 0), self.real), rows, 0)
 
-    def _sweep(self, rows: Indices, columns: Indices, *destination: object) -> None:
+    def _sweep(self, rows: Indices, columns: Indices, *destination: Any) -> None:
         panels.sweep(self.formula, self.points, self.expansion, rows, columns, *destination)
 
 

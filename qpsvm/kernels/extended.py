@@ -140,7 +140,8 @@ def _sweep(
     kind, gamma, d = formula[0], formula[1], full.shape[1]
     radial, line_of = kind in (RBF, LAPLACIAN), np.zeros(sparse_width, np.uintp)
     height = 1 + d + min(sparse_width, panels.fullest_run(starts, columns, WIDTH))
-    memory, spread = panels.aligned_zeros(3 + height, out), np.zeros(height)
+    padded, spread = np.zeros((4 + height) * WIDTH), np.zeros(height)
+    memory = padded[panels.to_alignment(padded) :]
     scratch, panel = memory[2 * WIDTH :], memory[3 * WIDTH :]
     zero = load(panel, 0)
     for first in range(0, len(columns), WIDTH):

@@ -11,7 +11,7 @@ import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.kernels.points import Points
-from qpsvm.numerics.compiled import compiled, internal
+from qpsvm.numerics.compiled import borrowing, compiled, inner, internal
 from qpsvm.numerics.elementary import decay, tanh
 from qpsvm.numerics.lanes import BYTES, distance, load, store
 from qpsvm.numerics.summation import RUN, carry
@@ -40,7 +40,6 @@ def _apply(formula: Formula, values: Any) -> Any:
     return power
 
 
-@compiled
 def sweep(
     formula: Formula,
     points: Points,
@@ -53,17 +52,41 @@ def sweep(
     slots: Indices,
     offset: int,
 ) -> None:
-    """Set sums = weights @ K[rows][:, columns] or, without weights, out[slots, offset:] to it."""
+    """Set sums = weights @ K[rows][:, columns] or, without weights, out[slots, offset:] to it.
+
+    Work space is made here, as a loop that makes no arrays compiles much sooner.
+    """
+    width = BYTES // points.dense.itemsize
+    lines = 5 + points.dense.shape[1]  # for alignment, norms, part, scratch and zeros
+    if points.sparse_width:
+        lines += min(points.sparse_width, fullest_run(points.starts, columns, width))
+    line_of = np.zeros(points.sparse_width, np.uintp)  # where each starts; line 0 is all zeros
+    work = line_of, np.zeros(lines * width, points.dense.dtype), np.zeros(width), np.zeros(width)
+    _sweep(formula, points, expansion, rows, columns, weights, sums, out, slots, offset, work)
+
+
+@borrowing
+def _sweep(
+    formula: Formula,
+    points: Points,
+    expansion: Expansion,
+    rows: Indices,
+    columns: Indices,
+    weights: Floats,
+    sums: Floats,
+    out: Floats,
+    slots: Indices,
+    offset: int,
+    work: tuple[Indices, Floats, Floats, Floats],
+) -> None:
     norms, heavy, expands_dense = expansion
-    dense, starts, indices, entries, sparse_width = points
+    dense, starts, indices, entries, _ = points
+    line_of, padded, total, lost = work
     kind, d, width = formula[0], dense.shape[1], BYTES // dense.itemsize
-    line_of = np.zeros(sparse_width, np.uintp)  # where each starts; line 0 is all zeros
     factor = -2.0 if kind == RBF else 1.0  # in |x|^2 + |z|^2 - 2 x.z
-    height = 1 + d + min(sparse_width, fullest_run(starts, columns, width))
-    memory = aligned_zeros(3 + height, dense)
+    memory = padded[to_alignment(padded) :]
     column_norms, part, scratch = memory[:width], memory[width:], memory[2 * width :]
     panel = memory[3 * width :]
-    total, lost = np.zeros(width), np.zeros(width)
     for first in range(0, len(columns), width):
         run = columns[first : first + width]
         pack(points, run, factor if expands_dense else 1.0, factor, line_of, panel)
@@ -110,7 +133,7 @@ def sweep(
         wipe(points, run, line_of, panel, width)
 
 
-@compiled
+@inner
 def _remake_cancelled(
     points: Points, squared: bool, i: int, run: Indices, norm: float, distances: Floats
 ) -> None:
@@ -134,16 +157,13 @@ def _remake_cancelled(
         distances[j] = total
 
 
-@internal
-def aligned_zeros(lines: int, like: Floats) -> Floats:
-    """Lines of lanes that do not straddle the processor's cache lines."""
-    width = BYTES // like.itemsize
-    padded = np.zeros((lines + 1) * width, like.dtype)
-    skip = (64 - np.int64(padded.ctypes.data) % 64) // like.itemsize
-    return padded[skip : skip + lines * width]
+@inner
+def to_alignment(padded: Floats) -> Any:
+    """The entries to skip, so that lines of lanes do not straddle the processor's cache lines."""
+    return (64 - np.int64(padded.ctypes.data) % 64) // padded.itemsize
 
 
-@internal
+@borrowing
 def fullest_run(starts: Indices, columns: Indices, width: int) -> int:
     most = count = np.int64(0)
     for j in range(len(columns)):

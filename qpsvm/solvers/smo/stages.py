@@ -67,7 +67,8 @@ def _needs_every_value(problem: Problem, request: Request) -> bool:
     rows = np.random.default_rng(0).choice(dual.distinct, min(dual.distinct, 256), replace=False)
     sample = np.append(rows, rows + dual.distinct) if dual.twins else rows
     box = np.zeros(len(sample)), dual.lower[sample], dual.upper[sample]
-    descend(dual.gram.block(sample), dual.target[sample], box, None, 0.01, 5000)
+    K = dual.gram.single.block(sample)
+    descend(K, dual.target[sample].astype(K.dtype), box, None, 0.01, 5000)
     return bool(np.count_nonzero(box[0]) > 0.9 * len(rows))
 
 
