@@ -116,9 +116,10 @@ def solutions(
         inputs.choice(name, names(backend for _, backend in pairs), "backend in options")
         if not isinstance(own, Mapping):
             raise ValueError(f"The options for {name} must be a dict, not {own!r}.")
+    trial = partial(warm_up, problem, tol=tol, threads=limits["threads"])
     for formulation, backend in pairs:
         if backend in options:  # so that a bad one is found before the first row
-            warm_up(problem, formulation, backend, options[backend], tol)
+            trial(formulation, backend, options=options[backend])
 
     def run(formulation: str, backend: str) -> Outcome:
         own, fresh = options.get(backend, {}), unshared(problem)
@@ -132,7 +133,7 @@ def solutions(
             )
             continue
         if backend not in options:
-            warm_up(problem, formulation, backend, tol=tol)
+            trial(formulation, backend)
         yield repeated(partial(run, formulation, backend), repeats)
 
 
@@ -185,23 +186,24 @@ def pairings(
     return list(dict.fromkeys((each.solves or name, each.name) for name, each in pairs))
 
 
-def warm_up(
-    problem: Problem | QP,
-    formulation: str,
-    backend: str,
-    options: Mapping[str, Any] | None = None,
-    tol: float = 1e-6,
-) -> None:
+def warm_up(problem: Problem | QP, formulation: str, backend: str, **settings: Any) -> None:
     """Make a trial run, so that no row pays for imports and other first-call costs.
 
-    A built-in solver starts on the problem itself. A tiny one would take it down other paths, which
-    would be compiled for nothing while those that it needs stayed cold.
+    A built-in solver starts on the problem itself, under these settings of `solve`. A tiny problem
+    would compile other paths for nothing, and leave cold those that the row takes.
     """
     entry = find_backend(backend, problem)
-    if entry.objection(problem, formulation):
-        return
-    if entry.pace is Pace.built_in:
-        solve(unshared(problem), formulation, backend, tol, TRIAL_SECONDS, options=options)
+    if entry.pace is Pace.built_in and not entry.objection(problem, formulation):
+        solve(unshared(problem), formulation, backend, time_limit=TRIAL_SECONDS, **settings)
+    else:
+        solve_tiny(problem, formulation, backend, settings.get("options"))
+
+
+def solve_tiny(
+    problem: Problem | QP, formulation: str, backend: str, options: Mapping[str, Any] | None
+) -> None:
+    """Solve a problem of this kind with three rows, which also shows up a bad option."""
+    if find_backend(backend, problem).objection(problem, formulation):
         return
     tiny = _tiny(problem)
     for _ in range(2):  # a slow import can use up the first go before the solver proper is reached

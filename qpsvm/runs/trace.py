@@ -60,7 +60,7 @@ def trace(
     }
     points: list[dict[str, Any]] = []
     for entry in entries:
-        warm_up(problem, formulation, entry.name)
+        warm_up(problem, formulation, entry.name, tol=tol, threads=threads)
         if entry.gives_iterates:
             request = Request(formulation, tol, every_iterate=True, **given)
             request.memory_limit = (

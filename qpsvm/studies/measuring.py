@@ -97,7 +97,14 @@ def _guarded(step: Callable[[Task, Problem | QP], Row], task: Task, points: Cont
 
 
 def _warm_up(task: Task, problem: Problem | QP) -> Row:
-    warm_up(problem, task.formulation, task.backend, task.options)
+    warm_up(
+        problem,
+        task.formulation,
+        task.backend,
+        tol=task.tol,
+        options=task.options,
+        threads=task.threads,
+    )
     return {}
 
 

@@ -10,7 +10,7 @@ from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
 from qpsvm.reports.environment import versions
-from qpsvm.runs.compare import pairings, warm_up
+from qpsvm.runs.compare import pairings, solve_tiny
 from qpsvm.studies.grid import USUAL, Grid
 from qpsvm.studies.points import Points, Program
 from qpsvm.studies.run import Run, Task
@@ -139,7 +139,7 @@ def _check_options(cells: list[Cell]) -> None:
     }
     for name, trial in trials.items():
         try:
-            warm_up(*trial)
+            solve_tiny(*trial)
         except ValueError as error:
             raise ValueError(f"Backend {name}: {error}") from error
 

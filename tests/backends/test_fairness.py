@@ -15,6 +15,7 @@ from qpsvm import Answer, Problem, compare, format_comparison, solve, verdict
 from qpsvm.backends import cvxopt_, cvxpy_
 from qpsvm.numerics.threads import thread_count
 from qpsvm.runs.compare import solutions
+from qpsvm.solvers.smo import stages
 
 FOUR = Problem([[3, 3], [4, 3], [1, 1], [0, 1]], [1, 1, -1, -1])
 RIGHT = Answer(np.array([0.25, 0, 0.25, 0]), -2.0)  # Li Hang's example, and one more row
@@ -82,6 +83,21 @@ def test_a_registered_backend_is_warmed_up(register):
 
     register("lazy", lazy)
     assert compare(FOUR, backends="lazy", repeats=1)["seconds"][0] < 0.15
+
+
+def test_a_built_in_solver_is_warmed_up_on_the_paths_that_it_takes(monkeypatch, cancer):
+    run, calls = stages.Search.run, []
+
+    def cold_at_first(search):
+        time.sleep(0 if calls else 0.3)
+        calls.append(True)
+        return run(search)
+
+    monkeypatch.setattr(stages.Search, "run", cold_at_first)
+    monkeypatch.setattr(stages, "solve_whole", None)  # the way of a tiny problem
+    row = compare(Problem(*cancer, kernel="rbf"), backends="smo", repeats=1).iloc[0]
+    assert (row["status"], len(calls)) == ("optimal", 2)
+    assert row["seconds"] < 0.15
 
 
 @pytest.mark.parametrize(("pauses", "median"), [((0.3, 0, 0.1), 0.1), ((0.3, 0, 0.2, 0), 0.1)])
