@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearnex import svm
 
-from qpsvm.backends.sklearn_ import KernelMachine
+from qpsvm.backends.sklearn_ import LibsvmLike
 from qpsvm.common.arrays import Floats, Matrix, dense
 from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.answers import Request, Skipped
 from qpsvm.problems.problem import Problem
 
 
-class Onedal(KernelMachine):
+class Onedal(LibsvmLike):
     name = "onedal"
     dense_above = 0.15
     most_steps = 10_000  # its default. A step solves a working set of many rows

@@ -32,7 +32,7 @@ ESTIMATORS = {
 }
 
 
-class KernelMachine(Reference):
+class LibsvmLike(Reference):
     """A library with the estimators of `sklearn.svm`."""
 
     known_options = ("tol", "max_iter", "cache_size", "shrinking")
@@ -74,7 +74,7 @@ class KernelMachine(Reference):
         return self.space.answer(rho * alpha, b if len(b) else None)
 
 
-class Sklearn(KernelMachine):
+class Sklearn(LibsvmLike):
     name = "sklearn"
     dense_above = 0.08
     estimators = ESTIMATORS

@@ -11,7 +11,7 @@ from qpsvm.problems.status import Status
 from qpsvm.reports.environment import installed, machine
 from qpsvm.runs.compare import COLUMNS, row_of, solutions, warm_up
 from qpsvm.runs.trace import trace
-from qpsvm.studies.points import Content
+from qpsvm.studies.content import Content
 from qpsvm.studies.run import Task
 from qpsvm.studies.sandbox import Crashed, Hung, Sandbox, on_the_clock
 from qpsvm.studies.store import Row
@@ -22,14 +22,14 @@ QUICK = 0.1  # seconds under which one timing is mostly noise, and more cost lit
 TRACE_PATIENCE = 3  # how many times longer a trace may take, as it verifies every point
 
 
-def perform(task: Task, points: Content, sandbox: Sandbox) -> Row:
+def perform(task: Task, content: Content, sandbox: Sandbox) -> Row:
     """The task's row of `compare`, with the machine and perhaps a trace."""
     _check_versions(task)
     patience = 1.5 * task.time_limit + task.grace
 
     def call(step: Callable[[Task, Problem | QP], Row], limit: float = patience) -> Row:
         try:
-            return sandbox.call(_guarded, step, task, points, limit=limit, threads=task.threads)
+            return sandbox.call(_guarded, step, task, content, limit=limit, threads=task.threads)
         except Hung:
             message = f"It did not stop at its time limit, and was killed after {limit:g} s."
             return ended_early(task, Status.time_limit, "killed", message)
@@ -75,7 +75,7 @@ def _check_versions(task: Task) -> None:
 # The rest runs inside the sandbox.
 
 
-def _guarded(step: Callable[[Task, Problem | QP], Row], task: Task, points: Content) -> Row:
+def _guarded(step: Callable[[Task, Problem | QP], Row], task: Task, content: Content) -> Row:
     try:
         if own := task.registered:
             register_backend(
@@ -86,7 +86,7 @@ def _guarded(step: Callable[[Task, Problem | QP], Row], task: Task, points: Cont
                 gives_iterates=own.gives_iterates,
                 general=own.families is None,
             )
-        problem = points.problem(task.problem)
+        problem = content.problem(task.problem)
         find_backend(task.backend, problem).load()
         with on_the_clock():
             return step(task, problem)

@@ -11,8 +11,8 @@ from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
 from qpsvm.reports.environment import versions
 from qpsvm.runs.compare import pairings, solve_tiny
+from qpsvm.studies.content import Examples, Program
 from qpsvm.studies.grid import USUAL, Grid
-from qpsvm.studies.points import Points, Program
 from qpsvm.studies.run import Run, Task
 from qpsvm.studies.sources import Loaded
 from qpsvm.studies.spec import CONDITIONS, Study, Variant
@@ -56,7 +56,7 @@ def plan(study: Study, data: Mapping[str, Loaded]) -> list[Run]:
         name, keywords, _, condition, formulation, variant = cell
         own_defaults = variant.factory_defaults
         task = Task(
-            data_digest=data[name].points.digest,
+            data_digest=data[name].content.digest,
             problem=keywords,
             formulation=formulation,
             backend=variant.backend,
@@ -70,21 +70,21 @@ def plan(study: Study, data: Mapping[str, Loaded]) -> list[Run]:
             versions=setup[variant.backend][0],
             registered=setup[variant.backend][1],
         )
-        runs.append(Run(name, variant.name, data[name].points, task))
+        runs.append(Run(name, variant.name, data[name].content, task))
     return runs
 
 
 def _problems(name: str, loaded: Loaded) -> Iterator[tuple[Keywords, Problem | QP]]:
     """Each distinct problem once: a linear kernel, for one, is the same at every gamma."""
-    grid, points = loaded.grid, loaded.points
-    if isinstance(points, Program):
-        yield {"family": "qp"}, points.qp
+    grid, content = loaded.grid, loaded.content
+    if isinstance(content, Program):
+        yield {"family": "qp"}, content.qp
         return
     try:
         for loss in grid.losses():
             unusual = {key: value for key, value in loss.items() if value != USUAL.get(key)}
             has_C = "C" in FAMILIES[loss["family"]].parameters
-            for problem in _kernels(points, grid, loss):
+            for problem in _kernels(content, grid, loss):
                 kernel = problem.kernel
                 keywords = {
                     "kernel": kernel.name,
@@ -98,13 +98,13 @@ def _problems(name: str, loaded: Loaded) -> Iterator[tuple[Keywords, Problem | Q
         raise ValueError(f"Data {name}: {error}") from error
 
 
-def _kernels(points: Points, grid: Grid, loss: Keywords) -> list[Problem]:
+def _kernels(content: Examples, grid: Grid, loss: Keywords) -> list[Problem]:
     distinct = {}
     for kernel, gamma in product(grid.kernels, grid.gamma):
         if not isinstance(kernel, str):
             raise ValueError(f"A study's kernels are given by name, not as {kernel!r}.")
         shape = {"kernel": kernel, "gamma": gamma, "degree": grid.degree, "coef0": grid.coef0}
-        problem = points.problem(shape | loss)
+        problem = content.problem(shape | loss)
         distinct[problem.kernel] = problem
     return list(distinct.values())
 

@@ -13,9 +13,9 @@ from qpsvm.problems.status import Status
 from qpsvm.reports.environment import versions
 from qpsvm.reports.pages import picture, write_page
 from qpsvm.studies import labels, statistics
+from qpsvm.studies.content import Examples
 from qpsvm.studies.figures import legend_height, plot_profile, write_figures
 from qpsvm.studies.grid import GRID_KEYS, unread
-from qpsvm.studies.points import Points
 from qpsvm.studies.sources import Loaded, short_names
 from qpsvm.studies.spec import Study, Variant
 from qpsvm.studies.table import MARK, times_table
@@ -92,7 +92,7 @@ def _group(name: str, rows: pd.DataFrame, time_limit: float) -> dict[str, Any]:
 
 def _settings(study: Study, data: Mapping[str, Loaded]) -> dict[str, str]:
     """Each key's value, or its value for each data entry where they differ."""
-    grids = {name: each.grid for name, each in data.items() if isinstance(each.points, Points)}
+    grids = {name: each.grid for name, each in data.items() if isinstance(each.content, Examples)}
     settings = {}
     for key in GRID_KEYS:
         if grids and key not in unread(grids.values()):

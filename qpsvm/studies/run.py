@@ -11,8 +11,8 @@ import cloudpickle
 
 from qpsvm.backends.registry import Backend
 from qpsvm.common.caching import cached_property
+from qpsvm.studies.content import Content
 from qpsvm.studies.grid import LOSS, USUAL
-from qpsvm.studies.points import Content
 from qpsvm.studies.spec import IMPLIED
 from qpsvm.studies.store import Row, as_saved
 
@@ -53,13 +53,13 @@ class Run:
 
     data: str
     variant: str
-    points: Content
+    content: Content
     task: Task
 
     @property
     def heading(self) -> Row:
         """The leading columns of its row."""
-        task, (rows, features) = self.task, self.points.shape
+        task, (rows, features) = self.task, self.content.shape
         posed = USUAL | {key: value for key, value in task.problem.items() if value is not None}
         return {
             "data": self.data,

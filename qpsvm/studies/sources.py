@@ -1,4 +1,4 @@
-"""From a study's `data` entries to named points."""
+"""From a study's `data` entries to the data or QPs that they name."""
 
 import inspect
 import os
@@ -20,8 +20,8 @@ from qpsvm.data.reading import read_data
 from qpsvm.models.imputing import fill_values, filled, with_gaps
 from qpsvm.models.scaling import Scaling
 from qpsvm.problems.qp import QP
+from qpsvm.studies.content import Content, Examples, Program
 from qpsvm.studies.grid import GRID_KEYS, Grid, read_grid
-from qpsvm.studies.points import Content, Points, Program
 from qpsvm.studies.spec import Study
 from qpsvm.studies.values import flag, whole_number
 
@@ -42,7 +42,7 @@ KEYS = {
 
 
 class Loaded(NamedTuple):
-    points: Content
+    content: Content
     grid: Grid
     summary: str
     path: Path | None
@@ -58,7 +58,7 @@ def load_all(study: Study, folder: Path) -> dict[str, Loaded]:
         path = _path(entry, folder)
         is_qp = source == "qp" or (path and holds_qp(path))
         loaded[name] = (_load_qp if is_qp else _load)(entry, name, path, grid)
-    if not any(isinstance(each.points, Points) for each in loaded.values()):
+    if not any(isinstance(each.content, Examples) for each in loaded.values()):
         _refuse_svm_keys(study.grids[0])
     return loaded
 
@@ -159,7 +159,7 @@ def _load(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid) ->
         X, summary = Scaling.fit(X, weights, one_hot).apply(X), f"{summary}; standardised"
         if grid.task == "regression":
             y = np.ravel(Scaling.fit(y[:, None], weights).apply(y[:, None]))
-    return Loaded(Points(X, y, weights), grid, summary, path)
+    return Loaded(Examples(X, y, weights), grid, summary, path)
 
 
 def _sample(n: int, size: int) -> Indices:

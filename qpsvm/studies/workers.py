@@ -8,8 +8,8 @@ from queue import SimpleQueue
 
 from qpsvm.common.extras import needing
 from qpsvm.problems.status import Status
+from qpsvm.studies.content import Content
 from qpsvm.studies.measuring import LOST, ended_early, perform
-from qpsvm.studies.points import Content
 from qpsvm.studies.run import Run, Task
 from qpsvm.studies.sandbox import Sandbox
 from qpsvm.studies.store import Row
@@ -26,7 +26,7 @@ def run_locally(runs: Sequence[Run], jobs: int) -> Finished:
     def in_idle_sandbox(run: Run) -> Row:
         sandbox = idle.get()
         try:
-            return perform(run.task, run.points, sandbox)
+            return perform(run.task, run.content, sandbox)
         finally:
             idle.put(sandbox)
 
@@ -54,13 +54,13 @@ def run_on_cluster(runs: Sequence[Run], address: str) -> Finished:
         # Scattered data would die with its worker. As a task's result, it is made again.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            distinct = {run.points.digest: run.points for run in runs}
+            distinct = {run.content.digest: run.content for run in runs}
             shared = {
-                digest: client.submit(_same, points, key=f"points-{digest}")
-                for digest, points in distinct.items()
+                digest: client.submit(_same, content, key=f"content-{digest}")
+                for digest, content in distinct.items()
             }
         futures = {
-            client.submit(_on_worker, run.task, shared[run.points.digest], pure=False): run
+            client.submit(_on_worker, run.task, shared[run.content.digest], pure=False): run
             for run in runs
         }
         for future in distributed.as_completed(futures, loop=client.loop):
@@ -76,14 +76,14 @@ def run_on_cluster(runs: Sequence[Run], address: str) -> Finished:
             yield run, row
 
 
-def _same(points: Content) -> Content:
-    return points
+def _same(content: Content) -> Content:
+    return content
 
 
 _this_thread = threading.local()
 
 
-def _on_worker(task: Task, points: Content) -> Row:
+def _on_worker(task: Task, content: Content) -> Row:
     if not hasattr(_this_thread, "sandbox"):
         _this_thread.sandbox = Sandbox()
-    return perform(task, points, _this_thread.sandbox)
+    return perform(task, content, _this_thread.sandbox)

@@ -16,7 +16,7 @@ from qpsvm.problems.qp import QP
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class Examples:
     """The data as the solvers get it: perhaps scaled, and with signs, targets or ones as y."""
 
     X: Matrix
@@ -59,7 +59,7 @@ class Program:
         return self.qp
 
 
-Content = Points | Program
+Content = Examples | Program
 
 
 def _arrays(M: Any) -> list[Any]:
