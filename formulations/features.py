@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 
 from qpsvm.common.arrays import Floats, Matrix
 from qpsvm.common.caching import cached_property
+from qpsvm.common.messages import argument
 from qpsvm.formulations.printing import Names
 from qpsvm.kernels.centring import FAR
 from qpsvm.kernels.convexity import ROUNDING, is_semidefinite
@@ -181,17 +182,19 @@ def check_size(
         n, rows, advice = (
             len(problem.q),
             len(problem.h) + len(problem.b),
-            "To go on, raise memory_limit",
+            "To go on, raise ",
         )
         entries = n * (n + rows) if needs_gram else problem.P.size + problem.G.size + problem.A.size
         what = f"{entries:,} numbers in its matrices"
     else:
         entries, what = _entries(problem, needs_gram)
-        advice = f"Use the backend {'auto' if problem.linear else 'smo'}, or raise memory_limit"
+        advice = f"Use the backend {'auto' if problem.linear else 'smo'}, or raise "
     if 8 * copies * entries > limit:
         raise Skipped(
             f"Too large: with {what} it needs about {8 * copies * entries / 2**20:,.0f} MiB of "
-            f"memory, and the limit is {limit / 2**20:,.6g} MiB. {advice}."
+            f"memory, and the limit is {limit / 2**20:,.6g} MiB. {advice}"
+            + argument("memory_limit")
+            + "."
         )
 
 

@@ -1,9 +1,11 @@
 """The formulations' names, and which problems each can pose."""
 
+import math
 from importlib import import_module
 from types import ModuleType
 
 from qpsvm.common import inputs
+from qpsvm.common.messages import argument
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
@@ -25,8 +27,11 @@ def check_applies(formulation: str, problem: Problem | QP) -> None:
     if isinstance(problem, Problem) and not applies(formulation, problem):
         if "C" not in FAMILIES[problem.family].parameters:
             raise ValueError(f"The {problem.family} family has no {formulation} formulation.")
-        needed = "C=inf, in a classifier" if formulation == "hard_margin" else "a finite C"
-        raise ValueError(f"The {formulation} formulation needs {needed}, but C is {problem.C:g}.")
+        hard = argument("C", math.inf) + ", in a classifier"
+        needed = hard if formulation == "hard_margin" else "a finite C"
+        raise ValueError(
+            f"The {formulation} formulation needs " + needed + f", but C is {problem.C:g}."
+        )
 
 
 def usual_formulation(problem: Problem | QP) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from qpsvm.cli import output
 from qpsvm.cli.output import say, show
-from qpsvm.cli.wording import renumbered, reworded
+from qpsvm.cli.wording import reworded
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -20,7 +20,7 @@ MOST_PAIRS = 21  # all those of seven classes
 def as_in_file(certificate: "PairCertificate", data: "Dataset") -> "PairCertificate":
     spelled = zip(certificate.classes, data.schema.spell(certificate.classes), strict=True)
     classes = tuple(None if label is None else spelling for label, spelling in spelled)
-    findings = tuple(renumbered(reworded(text), data) for text in certificate.findings)
+    findings = tuple(reworded(text, data) for text in certificate.findings)
     return replace(certificate.renumbered(data.rows), classes=classes, findings=findings)
 
 

@@ -22,7 +22,7 @@ from qpsvm.cli.problem import Point, Setup
 from qpsvm.cli.progress import progress
 from qpsvm.cli.scores import score_line
 from qpsvm.cli.solving import FORMULATIONS, Limits, check_solvers
-from qpsvm.cli.wording import renumbered, reworded
+from qpsvm.cli.wording import reworded
 
 if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset
@@ -197,8 +197,8 @@ def still_solving() -> bool:
 
 def _for_the_shell(solution: "Solution", svm: Svm | None) -> "Solution":
     message = reworded(solution.message)
-    if svm and solution.certificate and solution.certificate.infeasible:
-        message = renumbered(message, svm.data)
+    if svm and solution.certificate and (hull := solution.certificate.hull):
+        message = message.replace(str(hull), str(replace(hull, rows=svm.data.rows[hull.rows])))
     return replace(solution, message=message)
 
 

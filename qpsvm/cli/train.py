@@ -108,4 +108,4 @@ def fitting(title: str, data: "Dataset", threads: int | None) -> Iterator[Update
         cause = pair.hull or pair.findings[0]
         raise Unverified(f"There is no model of {pair.title}. {cause}") from error
     except RuntimeError as error:
-        raise Unverified(error) from error
+        raise Unverified(*error.args) from error

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from qpsvm.common.arrays import Floats, Matrix, read_only
+from qpsvm.common.messages import argument
 
 LARGEST_VALUE = 1e150  # beyond it, squares overflow
 _REAL = (float, int, Real)  # the abstract class alone is slow to ask
@@ -22,7 +23,8 @@ def choice(name: Any, known: Collection[str], what: str) -> str:
         return name
     close = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    raise ValueError(f"Unknown {what} {name!r}.{hint} Choose from: {', '.join(known) or 'none'}.")
+    choices = ", ".join(known) or "none"
+    raise ValueError("Unknown " + what + f" {name!r}.{hint} Choose from: {choices}.")
 
 
 def refuse_unknown(options: Collection[str], function: Any) -> None:
@@ -169,7 +171,8 @@ def label_array(y: Any, length: int) -> NDArray[Any]:
         for row in _missing(array if array.dtype.kind == "f" else np.array(y, object).ravel())[:1]:
             raise ValueError(f"y has a missing label (NaN or None) at row {row}.")
     if (array == array[0]).all():
-        raise ValueError(f"y has only one class, {array[:1].tolist()[0]!r}. An SVM needs two.")
+        only = array[:1].tolist()[0]
+        raise ValueError(argument("y") + f" has only one class, {only!r}. An SVM needs two.")
     return array
 
 

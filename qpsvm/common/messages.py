@@ -20,6 +20,26 @@ class Argument:
         return "=".join([self.name, *("..." if v is ... else repr(v) for v in self.values)])
 
 
+@dataclass(frozen=True)
+class Rows:
+    """Rows of the data, counted from 0."""
+
+    numbers: list[int]
+
+    def __str__(self) -> str:
+        return str(self.numbers)
+
+
+@dataclass(frozen=True)
+class PythonOnly:
+    """Words that would mislead at the command line, or be of no use there."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class Message(str):
     parts: tuple[object, ...]
 
@@ -41,8 +61,13 @@ def argument(name: str, *value: object) -> Message:
     return Message(Argument(name, value))
 
 
+def python_only(text: str) -> Message:
+    return Message(PythonOnly(text))
+
+
 def joined(separator: str, texts: Iterable[str]) -> Message:
-    return Message(*[piece for text in texts for piece in (separator, text)][1:])
+    """The texts that are not empty, with the separator between them."""
+    return Message(*[piece for text in texts if text for piece in (separator, text)][1:])
 
 
 def message_of(cause: object) -> str:

@@ -12,12 +12,14 @@ import numpy as np
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import TINY, Floats, Indices, dense, read_only
+from qpsvm.common.messages import Message, argument, python_only
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.formulas import make_kernel
 from qpsvm.kernels.gram import Gram, KeptGram, RoundedGram, StoredGram
 from qpsvm.numerics.compiled import compiled
 from qpsvm.numerics.threads import parallel_map
 
+_ASSUME = argument("assume_psd", True) + "."
 CHECK_LIMIT = 10_000  # rows; the check is cubic
 SAMPLE = 128  # rows on which a formula is tried first
 # Relative errors in a Gram matrix: plain rounding, what cancellation in the making of it can
@@ -82,8 +84,7 @@ def refuse_past_limit(rows: int) -> None:
     if rows > CHECK_LIMIT:
         raise ValueError(
             f"Checking that this kernel is positive semidefinite takes cubic time, and is limited "
-            f"to {CHECK_LIMIT:,} rows; there are {rows:,}. If you know that it is, pass "
-            "assume_psd=True."
+            f"to {CHECK_LIMIT:,} rows; there are {rows:,}. If you know that it is, pass " + _ASSUME
         )
 
 
@@ -198,17 +199,18 @@ def _needed_shift(
     least, witness = _least_eigenpair(K, balanced)
     if not explained:
         blamed = np.sort(rows[np.argsort(-np.abs(witness))[:2]]).tolist()
-        printed = (
-            " Values printed to a few digits would explain it. If they were, pass assume_psd=True."
-        )
+        printed = " Values printed to a few digits would explain it. If they were, pass " + _ASSUME
         raise ValueError(
-            f"The Gram matrix is not positive semidefinite: its least eigenvalue on the feasible "
-            f"set is {least:.3g}, more than rounding explains (rows {blamed} count most). The dual "
-            "is not convex, so no answer could be certified. Choose another kernel, or clip or "
-            'shift the spectrum with qpsvm.repair_kernel(K, "clip") and pass that as a '
-            "precomputed kernel. Or, for a fit without bounds, pass allow_indefinite=True."
-            + printed
-            * is_semidefinite(K, PRINTED, balanced)
+            Message(
+                "The Gram matrix is not positive semidefinite: its least eigenvalue on the "
+                f"feasible set is {least:.3g}, more than rounding explains",
+                python_only(f" (rows {blamed} count most)"),  # they may be counted within a part
+                ". The dual is not convex, so no answer could be certified. Choose another "
+                'kernel, or clip or shift the spectrum with qpsvm.repair_kernel(K, "clip") in '
+                "Python and pass that as a precomputed kernel. Or, for a fit without bounds, use ",
+                argument("allow_indefinite", True) + ".",
+                printed if is_semidefinite(K, PRINTED, balanced) else "",
+            )
         )
     delta = max(-least, ROUNDING * float(_row_sizes(K).min()), TINY)
     while not is_semidefinite(_shifted(K, delta), ROUNDING, balanced):

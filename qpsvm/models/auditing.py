@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices, dense
+from qpsvm.common.messages import argument, joined
 from qpsvm.models.certificates import PairCertificate, constancy
 from qpsvm.models.findings import shortfall, signs_of_another_problem
 from qpsvm.models.labelled import Labelled
@@ -85,11 +86,12 @@ def _arguments(model: Model, given: dict[str, Any]) -> dict[str, Any]:
         if name.removesuffix("_scaling") not in reads:
             raise ValueError(f"This model's family is {model.family}, which has no {name}.")
     known: dict[str, Any] = STANDARD | dict(model.parameters) | given
-    if missing := " and ".join(name for name in reads if name not in known):
+    if missing := [name for name in reads if name not in known]:
         weights = ", and any class weights" * bool(len(model.classes))
         raise ValueError(
-            f"This model does not store {missing}, so give the {missing} that it was trained "
-            f"with{weights}."
+            f"This model does not store {' and '.join(missing)}, so give "
+            + joined(" and ", map(argument, missing))
+            + f", as in training{weights}."
         )
     assume_psd = bool(model.certificates and model.certificates.assumes_psd)
     kernel = {"assume_psd": assume_psd, "allow_indefinite": True}

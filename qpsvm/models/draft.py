@@ -32,7 +32,7 @@ class Draft:
     def enter(self, place: int, solution: Solution, rows: Indices) -> None:
         if solution.certificate is None:
             kind = ValueError if solution.status is Status.skipped else RuntimeError
-            raise kind(f"The {solution.backend} backend gave no model. {solution.message}")
+            raise kind(f"The {solution.backend} backend gave no model. " + solution.message)
         found = solution.certificate
         if found.w is not None:
             w = found.w[None] / found.divisor

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices
+from qpsvm.common.messages import Message, Rows
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.verifier.certificate import Certificate
@@ -47,14 +48,17 @@ def shortfall(certificate: Certificate, rows: Indices) -> str:
         return NO_BOUNDS[certificate.convexity]
     if np.isinf(certificate.primal) and certificate.terms.hard:
         wrong = rows[certificate.margins <= 0]
-        return f"The model does not separate the classes: see rows {wrong[:5].tolist()}."
+        return Message(
+            "The model does not separate the classes: see rows ", Rows(wrong[:5].tolist()), "."
+        )
     shares = certificate.worst_rows(5)["gap_share"]
     shares = shares[shares > 0]
-    blame = f" Rows {rows[shares.index].tolist()} account for {min(shares.sum(), 1):.0%} of that."
+    worst = Rows(rows[shares.index].tolist())
+    blame = Message(" Rows ", worst, f" account for {min(shares.sum(), 1):.0%} of that.")
     found = (
         f"The model's objective is {certificate.primal:.8g} and the optimum is at least "
         f"{certificate.dual:.8g}, {certificate.standing}."
     )
     if not certificate.has_bounds:
-        found = f"{NO_BOUNDS[certificate.convexity]} The model has {certificate.standing}."
+        found = NO_BOUNDS[certificate.convexity] + f" The model has {certificate.standing}."
     return found + (blame if len(shares) else "")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices, Matrix, dense
 from qpsvm.common.caching import cached_property
+from qpsvm.common.messages import argument, message_of
 from qpsvm.kernels.formulas import Kernel
 from qpsvm.models.imputing import with_gaps
 from qpsvm.models.parts import Part
@@ -57,7 +58,9 @@ class Labelled:
         if len(labels) > MAX_CLASSES:
             raise ValueError(
                 f"y has {len(labels):,} classes, and the limit is {MAX_CLASSES:,}. "
-                "Is it a measurement or an identifier, and not a label?"
+                "Is it a measurement or an identifier, and not a label? To predict a number, use "
+                + argument("family", "epsilon_svr")
+                + "."
             )
         return cls(X, labels, labels.searchsorted(y), weights)
 
@@ -133,4 +136,6 @@ class Labelled:
                 raise
             classes = part.classes(self.labels.tolist())
             whose = "" if part.negative is None else f" of the classes {list(classes)}"
-            raise ValueError(f"Counting only the weighted rows{whose}: {error}") from error
+            raise ValueError(
+                f"Counting only the weighted rows{whose}: " + message_of(error)
+            ) from error

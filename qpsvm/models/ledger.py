@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.common.caching import cached_property
+from qpsvm.common.messages import argument, python_only
 from qpsvm.kernels.convexity import WITHOUT_BOUNDS
 from qpsvm.models.certificates import PairCertificate
 from qpsvm.models.parts import Part, part_at, part_count
@@ -18,9 +19,10 @@ from qpsvm.problems.terms import Terms
 
 CONVEXITIES = ("known", "checked", "assumed", "refuted", *WITHOUT_BOUNDS)
 ENDINGS = (Status.inaccurate, Status.time_limit, Status.iteration_limit)
+_OR_RESUME = python_only(", or resume with warm_start") + "."
 ADVICE = {
-    Status.time_limit: "Out of time. Raise time_limit, or resume with warm_start.",
-    Status.iteration_limit: "Out of iterations. Raise max_iter, or resume with warm_start.",
+    Status.time_limit: "Out of time. Raise " + argument("time_limit") + _OR_RESUME,
+    Status.iteration_limit: "Out of iterations. Raise " + argument("max_iter") + _OR_RESUME,
 }
 OF_BOUNDS = (
     *("primal", "dual", "scale", "tol", "rounding", "delta", "b", "epsilon", "w_norm"),

@@ -11,6 +11,7 @@ import numpy as np
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices
+from qpsvm.common.messages import message_of
 from qpsvm.data.dataset import Schema
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.gram import Gram, KeptGram
@@ -179,7 +180,7 @@ class Run:
                 near = pruned(solved(problem, near if problem.convex else None), solved)
             except ValueError as error:
                 if prepared.family.needs_direction and prepared.part_count > 1:
-                    raise ValueError(f"{title_of(classes)}: {error}") from error
+                    raise ValueError(f"{title_of(classes)}: " + message_of(error)) from error
                 raise
             draft.enter(place, from_vectors(near, solved) if prepared.paired else near, rows)
         self.done[:, place] = True

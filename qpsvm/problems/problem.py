@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix, narrowed, read_only
 from qpsvm.common.caching import cached_property
+from qpsvm.common.messages import python_only
 from qpsvm.kernels.centring import Centred, centred
 from qpsvm.kernels.convexity import (
     CHECK_LIMIT,
@@ -147,8 +148,9 @@ class Problem(Frozen):
             )
         if kernel.name == "poly" and not self.gram.magnitudes.max() < inputs.LARGEST_VALUE:
             raise ValueError(
-                f"The polynomial kernel overflows at row {self.gram.magnitudes.argmax()}. "
-                "Lower gamma or degree, or scale the data."
+                "The polynomial kernel overflows"
+                + python_only(f" at row {self.gram.magnitudes.argmax()}")
+                + ". Lower gamma or degree, or scale the data."
             )
         if not kernel.is_known_psd:
             checked = self._checked_gram(assume_psd)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from qpsvm.backends.registry import Backend, Pace, default_backends, find_backend, names
 from qpsvm.common import inputs
+from qpsvm.common.messages import argument
 from qpsvm.formulations.names import ALL_FORMULATIONS, applies, check_applies
 from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.problem import Problem
@@ -113,7 +114,9 @@ def solutions(
     )
     check_repeats(repeats)
     for name, own in options.items():
-        inputs.choice(name, names(backend for _, backend in pairs), "backend in options")
+        inputs.choice(
+            name, names(backend for _, backend in pairs), "backend in " + argument("options")
+        )
         if not isinstance(own, Mapping):
             raise ValueError(f"The options for {name} must be a dict, not {own!r}.")
     trial = partial(warm_up, problem, tol=tol, threads=limits["threads"])
@@ -145,7 +148,7 @@ def _held_to(time_limit: float, solution: Outcome) -> Outcome:
     return replace(
         solution,
         status=Status.time_limit,
-        message=f"{late} {solution.message}",
+        message=f"{late} " + solution.message,
         certificate=None if solution.status is Status.infeasible else solution.certificate,
     )
 

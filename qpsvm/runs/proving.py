@@ -13,6 +13,7 @@ from flint import arb, ctx
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats
+from qpsvm.common.messages import argument
 from qpsvm.problems.problem import Problem
 from qpsvm.proof.bounds import bounds
 from qpsvm.proof.kernels import TILE
@@ -129,7 +130,7 @@ def refuse_past(time_limit: float | None, seconds: float) -> None:
     ):
         raise ValueError(
             f"The proof would take about {_spelled(seconds)}, and the limit is "
-            f"{_spelled(time_limit)}. To go on, pass time_limit=None."
+            f"{_spelled(time_limit)}. To go on, pass " + argument("time_limit", None) + "."
         )
 
 

@@ -8,7 +8,7 @@ from qpsvm.problems.answers import Answer, Request
 from qpsvm.problems.qp import QP, QPAnswer
 from qpsvm.problems.status import Status
 from qpsvm.runs.solution import Outcome, QPSolution
-from qpsvm.runs.verdicts import RESUME, without_numbers
+from qpsvm.runs.verdicts import RESUME, ran_out, without_numbers
 from qpsvm.verifier.qp_conditions import (
     QPCertificate,
     conditions,
@@ -80,5 +80,5 @@ def judge_qp(
     worst = max(certificate.errors, key=certificate.errors.__getitem__)
     reached = f"with {worst} at {certificate.shortfall:.1e}"
     if claim in RESUME:
-        return claim, RESUME[claim].format(reached)
+        return claim, ran_out(claim, reached)
     return Status.inaccurate, f"Stopped {reached}. {CAUSES.get(claim, STALLED)}"

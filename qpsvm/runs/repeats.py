@@ -29,7 +29,7 @@ def repeated(run: Callable[[], Outcome], repeats: int | None) -> Outcome:
     shown = middle[0]
     if 0 < len(unverified) < len(runs):
         count = f"{len(unverified)} of {len(runs)} runs fell short."
-        shown = replace(unverified[0], message=f"{count} {unverified[0].message}")
+        shown = replace(unverified[0], message=f"{count} " + unverified[0].message)
     return replace(
         shown,
         timings=Timings(*map(fmean, zip(*(each.timings for each in middle), strict=True))),

@@ -11,6 +11,7 @@ import numpy as np
 
 from qpsvm.backends.registry import Solver, check_pairing, find_backend
 from qpsvm.common import inputs
+from qpsvm.common.messages import joined, message_of
 from qpsvm.formulations.names import usual_formulation
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import thread_count
@@ -244,7 +245,7 @@ def _checked(answer: Answer, problem: Problem | QP) -> Answer:
 
 def _without_answer(blank: Outcome, error: Exception) -> Outcome:
     if isinstance(error, Skipped):
-        return replace(blank, status=Status.skipped, message=str(error))
+        return replace(blank, status=Status.skipped, message=message_of(error))
     trace = "".join(traceback.format_exception(error))
     return replace(blank, message=f"{type(error).__name__}: {error}", traceback=trace)
 
@@ -259,7 +260,7 @@ def best_of(solutions: Iterator[Outcome]) -> Outcome:
     if best is not last and last.status in (Status.time_limit, Status.iteration_limit):
         status, message = _judge(best.problem, best.certificate, last.status, last.solver_status)
         ending: dict[str, Any] = {"claim": last.claim, "solver_status": last.solver_status}
-        best = replace(best, status=status, message=f"{message} {best.note}".strip(), **ending)
+        best = replace(best, status=status, message=joined(" ", [message, best.note]), **ending)
     best = replace(best, iterations=last.iterations or best.iterations, effort=last.effort)
     return replace(best, timings=last.timings, cpu_seconds=last.cpu_seconds)
 
@@ -310,7 +311,7 @@ def _solution(blank: Outcome, answer: Answer, certificate: Any, request: Request
     return replace(
         blank,
         status=status,
-        message=f"{message} {answer.note}".strip(),
+        message=joined(" ", [message, answer.note]),
         certificate=certificate,
         solver_status=answer.solver_status,
         claim=answer.claim,

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from qpsvm.common.messages import argument, python_only
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
@@ -11,10 +12,14 @@ from qpsvm.problems.sums import kernel_errors
 from qpsvm.verifier.certificate import Certificate
 from qpsvm.verifier.indefinite import NO_BOUNDS
 
-RESUME = {
-    Status.time_limit: "Out of time {}. Raise time_limit, or resume with warm_start.",
+RESUME = {  # what ran out, and the advice
+    Status.time_limit: (
+        "time",
+        "Raise " + argument("time_limit") + python_only(", or resume with warm_start"),
+    ),
     Status.iteration_limit: (
-        "Out of iterations {}. Raise max_iter, or the solver's limit in options."
+        "iterations",
+        "Raise " + python_only("max_iter, or ") + "the solver's limit in " + argument("options"),
     ),
 }
 
@@ -30,8 +35,10 @@ def judge(
         return Status.infeasible, str(certificate.hull)
     if certificate.convexity == "refuted":
         return claim if claim in RESUME else Status.inaccurate, (
-            "The answer shows that the kernel is not positive semidefinite, against assume_psd, so "
-            "nothing bounds the optimum. Choose another kernel, or see qpsvm.repair_kernel."
+            "The answer shows that the kernel is not positive semidefinite, against "
+            + argument("assume_psd")
+            + ", so nothing bounds the optimum. Choose another kernel, or see "
+            "qpsvm.repair_kernel in Python."
         )
     if certificate.verified:
         shift = f" The bounds also hold for K + {problem.delta:.3g} I." if problem.delta else ""
@@ -44,8 +51,13 @@ def judge(
         return Status.optimal if certificate.optimal else Status.kkt, message
     reached = f"at {certificate.standing}"
     if claim in RESUME:
-        return claim, RESUME[claim].format(reached)
-    return Status.inaccurate, f"Stopped {reached}. {_likely_cause(problem, certificate, claim)}"
+        return claim, ran_out(claim, reached)
+    return Status.inaccurate, f"Stopped {reached}. " + _likely_cause(problem, certificate, claim)
+
+
+def ran_out(claim: Status, reached: str) -> str:
+    limit, advice = RESUME[claim]
+    return f"Out of {limit} {reached}. " + advice + "."
 
 
 def without_numbers(claim: Status | None, solver_status: str) -> tuple[Status, str]:
@@ -60,7 +72,7 @@ def _likely_cause(problem: Problem, certificate: Certificate, claim: Status | No
     if problem.hard_margin and math.isinf(certificate.primal):
         return "It found neither a separator nor proof that none exists. Use a finite C."
     if not certificate.has_bounds:
-        return f"{NO_BOUNDS[certificate.convexity]} Scale the data, or lower C or gamma."
+        return NO_BOUNDS[certificate.convexity] + " Scale the data, or lower C or gamma."
     if certificate.relative_gap <= certificate.tol:
         return f"The numbers break their constraints by {certificate.shortfall:.1e}."
     if problem.gram is not problem.given_gram and claim in (Status.optimal, None):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from qpsvm.common.messages import argument
 from qpsvm.verifier.certificate import Certificate
 from qpsvm.verifier.vectors import Vectors
 
@@ -16,7 +17,9 @@ NO_BOUNDS = {
     ),
     "unchecked": (
         "There are too many rows to check that the kernel is positive semidefinite, so only the "
-        "KKT conditions can be verified. If you know that it is, pass assume_psd=True for bounds."
+        "KKT conditions can be verified. If you know that it is, pass "
+        + argument("assume_psd", True)
+        + " for bounds."
     ),
 }
 

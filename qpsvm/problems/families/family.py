@@ -9,6 +9,7 @@ import numpy as np
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats
+from qpsvm.common.messages import argument
 from qpsvm.problems.terms import Terms
 
 if TYPE_CHECKING:
@@ -53,9 +54,10 @@ class Parameters:
         """C times each row's weight."""
         prices = np.where(weights > 0, self.C, 0.0) * weights
         if not (prices.max() < inputs.LARGEST_VALUE or (may_be_hard and math.isinf(self.C))):
-            hint = " For the hard margin, pass C=math.inf." if may_be_hard else ""
+            hint = " For the hard margin, pass " + argument("C", math.inf) + "."
             raise ValueError(
-                f"C times a row's weight must be below {inputs.LARGEST_VALUE:g}.{hint}"
+                f"C times a row's weight must be below {inputs.LARGEST_VALUE:g}."
+                + (hint if may_be_hard else "")
             )
         return prices
 
