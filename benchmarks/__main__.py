@@ -1,4 +1,4 @@
-"""Run the suites, print their tables, and save them in docs/performance.md."""
+"""Run the suites, print their tables, and save them in the manual."""
 
 import argparse
 import sys
@@ -10,7 +10,6 @@ from benchmarks import (
     classes,
     cores,
     cvxopt_structure,
-    estimator,
     families,
     features,
     fits,
@@ -23,13 +22,14 @@ from benchmarks import (
     solvers,
     startup,
 )
+from benchmarks.suite import Row
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+DOCS = Path(__file__).parents[1] / "docs"
 SUITES = {
     "rbf": fits.RBF,
     "kernels": fits.KERNELS,
     "linear": fits.LINEAR,
-    "unseen": fits.UNSEEN,
+    "shapes": fits.SHAPES,
     "svr": families.SVR,
     "nu": families.NU,
     "one-class": families.ONE_CLASS,
@@ -37,7 +37,6 @@ SUITES = {
     "linear-fit": families.LINEAR_FIT,
     "choice": choice.SUITE,
     "predict": predict.SUITE,
-    "estimator": estimator.SUITE,
     "classes": classes.SUITE,
     "grid": grid.GRID,
     "search": grid.SEARCH,
@@ -66,10 +65,11 @@ def main(arguments: list[str] | None = None) -> None:
     if lacking:
         print(f"Without {', '.join(lacking)}, the tables are only printed.", file=sys.stderr)
     for name, picked in plan:
-        block = _run(name, picked)
-        print(f"\n## {name}\n\n{block}\n", flush=True)
+        rows = _run(name, picked)
+        shown = f"## {name}", page.table(rows), page.verdicts(rows, SUITES[name].targets)
+        print(*shown, sep="\n\n", end="\n\n", flush=True)
         if not (lacking or picked):
-            page.save(PAGE, name, block)
+            page.save(DOCS, name, rows)
 
 
 def _choose(text: str) -> tuple[str, list[str]]:
@@ -82,13 +82,13 @@ def _choose(text: str) -> tuple[str, list[str]]:
     return name, picked
 
 
-def _run(name: str, picked: list[str]) -> str:
+def _run(name: str, picked: list[str]) -> list[Row]:
     cases, rows = SUITES[name].cases(), []
     for case in picked or cases:
         began = time.perf_counter()
         rows.extend(cases[case]())
         print(f"{name}:{case} took {time.perf_counter() - began:.0f} s", file=sys.stderr)
-    return page.block(rows, SUITES[name].targets)
+    return rows
 
 
 if __name__ == "__main__":

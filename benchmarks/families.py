@@ -122,10 +122,10 @@ LIBLINEAR_TARGETS = [
     Target("Speed-up, geometric mean", "speed-up", least=2, mean=True),
     Target("Speed-up on every set", "speed-up", least=1),
 ]
-SVR = Suite(partial(fits.cases, svr, REGRESSIONS, REGRESSION_STAND_INS), fits.RBF_TARGETS)
-NU = Suite(partial(fits.cases, nu, NU_SETS, NU_STAND_INS), fits.RBF_TARGETS)
+SVR = Suite(partial(fits.cases, svr, REGRESSIONS, REGRESSION_STAND_INS), fits.FAMILY_TARGETS)
+NU = Suite(partial(fits.cases, nu, NU_SETS, NU_STAND_INS), fits.FAMILY_TARGETS)
 ONE_CLASS = Suite(
-    partial(fits.cases, one_class, ONE_CLASS_SETS, ONE_CLASS_STAND_INS), fits.RBF_TARGETS
+    partial(fits.cases, one_class, ONE_CLASS_SETS, ONE_CLASS_STAND_INS), fits.FAMILY_TARGETS
 )
 LIBLINEAR = Suite(
     partial(fits.cases, liblinear, LIBLINEAR_SETS, LIBLINEAR_STAND_INS), LIBLINEAR_TARGETS

@@ -1,6 +1,7 @@
-"""`solve(Problem(...))` against the peers: the suites rbf, kernels, linear and unseen."""
+"""`solve(Problem(...))` against the peers: the suites rbf, kernels, linear and shapes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -29,8 +30,8 @@ STAND_INS = {
     "overlapping": (10, 0.1),
     "text": (2, 1),
 }
-UNSEEN_GENERATED = {"one-hot": (1, 0.05), "wide-binary": (10, 0.002)}
-UNSEEN_PUBLIC = {
+SHAPES_GENERATED = {"one-hot": (1, 0.05), "wide-binary": (10, 0.002)}
+SHAPES_PUBLIC = {
     "leukemia": (10, 1e-4),
     "magic04-duplicated": (10, 0.5),
     "sector.scale": (10, 1),
@@ -105,11 +106,12 @@ def cases(measure: Any, public: dict[str, Any], stand_ins: dict[str, Any]) -> Ca
 
 
 RBF_TARGETS = [
-    Target("Speed-up, geometric mean", "speed-up", least=5, mean=True),
+    Target("Speed-up, geometric mean", "speed-up", least=6, mean=True),
     Target("Speed-up on every set", "speed-up", least=2),
 ]
+FAMILY_TARGETS = [replace(RBF_TARGETS[0], least=5), RBF_TARGETS[1]]
 RBF = Suite(partial(cases, rbf, RBF_SETS, STAND_INS), RBF_TARGETS)
-UNSEEN = Suite(partial(cases, rbf, UNSEEN_GENERATED | UNSEEN_PUBLIC, UNSEEN_GENERATED), RBF_TARGETS)
+SHAPES = Suite(partial(cases, rbf, SHAPES_GENERATED | SHAPES_PUBLIC, SHAPES_GENERATED), RBF_TARGETS)
 KERNELS = Suite(
     partial(cases, kernels, KERNEL_SETS, KERNEL_STAND_INS),
     [

@@ -1,14 +1,15 @@
-"""A suite's rows as Markdown, and their place on the page."""
+"""A suite's rows as Markdown, and their places in the manual."""
 
 import datetime
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
 from threadpoolctl import threadpool_info
 
+from benchmarks.sets import HELD_OUT
 from benchmarks.suite import Row, Target
 from qpsvm.common.atomic import atomic_write
 from qpsvm.numerics.threads import thread_count
@@ -18,33 +19,60 @@ PACKAGES = (*environment.ALWAYS, "scikit-learn", "scikit-learn-intelex", "piqp",
 VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
-def block(rows: Sequence[Row], targets: Sequence[Target]) -> str:
-    verdicts = [_table([target.judge(rows) for target in targets])] if targets else []
-    return "\n\n".join([_table([*rows, *_means(rows)]), *verdicts, _circumstances()])
+def verdicts(rows: Sequence[Row], targets: Sequence[Target]) -> str:
+    """Each target on all the rows, and on the held-out sets alone."""
+    groups = {"all": rows, "held out": _held_out(rows)}
+    lines = [{"sets": name} | t.judge(own) for t in targets for name, own in groups.items() if own]
+    return table(lines) if lines else ""
 
 
-def save(page: Path, suite: str, text: str) -> None:
-    """Replace what stands between the suite's markers. A new suite gets a section at the end."""
-    begin, end = f"<!-- begin {suite} -->", f"<!-- end {suite} -->"
+def save(docs: Path, suite: str, rows: Sequence[Row]) -> None:
+    """Write the table, the summaries that have a place, and the circumstances of the run."""
+    stamp = (
+        f"<sub>{datetime.date.today()}. {environment.machine()}; {thread_count()} threads.</sub>"
+    )
+    blocks = {suite: f"{table(rows)}\n\n{stamp}", "versions": _versions()}
+    _fill(docs / "benchmarks.md", {name: f"\n\n{text}\n\n" for name, text in blocks.items()})
+    groups = {suite: list(rows)}
+    for row in rows:
+        groups.setdefault(f"{suite}, {row.get('task', row.get('kernel'))}", []).append(row)
+    text = (docs / "performance.md").read_text(encoding="utf-8")
+    wanted = {name: own for name, own in groups.items() if f"<!-- begin {name} -->" in text}
+    _fill(docs / "performance.md", {name: summary(own) for name, own in wanted.items()})
+
+
+def _fill(page: Path, texts: Mapping[str, str]) -> None:
     content = page.read_text(encoding="utf-8")
-    if begin not in content and end not in content:
-        content += f"\n## The suite {suite}\n\n{begin}\n{end}\n"
-    before, _, rest = content.partition(begin)
-    _, found, after = rest.partition(end)
-    if not found:
-        raise ValueError(f"{page} has no {begin} followed by {end}.")
+    for name, text in texts.items():
+        begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
+        before, _, rest = content.partition(begin)
+        _, found, after = rest.partition(end)
+        if not found:
+            raise ValueError(f"{page} has no {begin} followed by {end}.")
+        content = before + begin + text + end + after
     with atomic_write(page) as file:
-        file.write(f"{before}{begin}\n\n{text}\n\n{end}{after}")
+        file.write(content)
 
 
-def _means(rows: Sequence[Row]) -> list[Row]:
-    """A last row, with the geometric mean of each column of speed-ups."""
-    means = {}
-    for column in _columns(rows):
-        values = [row[column] for row in rows if row.get(column) is not None]
-        if column.startswith("speed-up") and len(values) > 1 and all(values):
-            means[column] = geometric_mean(values)
-    return [{_columns(rows)[0]: "geometric mean"} | means] if means else []
+def summary(rows: Sequence[Row]) -> str:
+    """Three cells: the speed-ups' geometric mean, that of the held-out sets, and the least."""
+    rows = [row for row in rows if row.get("speed-up") is not None]
+    worst = min(rows, key=lambda row: row.get("worst cell", row["speed-up"]))
+    least = f"{_ratio(worst.get('worst cell', worst['speed-up']))} ({worst['set']})"
+    return f"{_mean(rows)} | {_mean(_held_out(rows))} | {least}"
+
+
+def _mean(rows: Sequence[Row]) -> str:
+    values = [row["speed-up"] for row in rows]
+    return _ratio(geometric_mean(values) if all(values) else 0) if values else "-"
+
+
+def _ratio(value: float) -> str:
+    return f"{value:.0f}" if value >= 10 else f"{value:.2g}" if value < 1 else f"{value:.1f}"
+
+
+def _held_out(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row.get("set") in HELD_OUT]
 
 
 def _columns(rows: Sequence[Row]) -> list[str]:
@@ -52,7 +80,9 @@ def _columns(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys(column for row in fullest_first for column in row))
 
 
-def _table(rows: Sequence[Row]) -> str:
+def table(rows: Sequence[Row]) -> str:
+    """A dagger marks the held-out sets."""
+    rows = [row | {"set": f"{row['set']} †"} if _held_out([row]) else row for row in rows]
     columns = _columns(rows)
     cells = [[cell(row.get(column)) for column in columns] for row in rows]
     lines = [columns, ["---"] * len(columns), *cells]
@@ -65,7 +95,7 @@ def cell(value: Any) -> str:
     return "-" if value is None else str(value)
 
 
-def _circumstances() -> str:
+def _versions() -> str:
     blas = {
         f"{pool['internal_api']} {pool.get('architecture', pool['version'])}"
         for pool in threadpool_info()
@@ -74,7 +104,4 @@ def _circumstances() -> str:
     settings = ", ".join(f"`{name}` {os.environ.get(name, 'unset')}" for name in VARIABLES)
     versions = {package: environment.installed(package) for package in PACKAGES}
     listed = ", ".join(f"{package} {version}" for package, version in versions.items() if version)
-    return (
-        f"<sub>{datetime.date.today()}. {environment.machine()}; {thread_count()} threads. "
-        f"BLAS: {', '.join(sorted(blas))}; {settings}. {listed}.</sub>"
-    )
+    return f"{listed}. BLAS: {', '.join(sorted(blas))}; {settings}."

@@ -1,4 +1,4 @@
-"""`decision_function` on the training rows, and a fit of 300 rows."""
+"""Predicting many rows, and a `solve` of 300."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +8,7 @@ from benchmarks import fits, sets, solvers
 from benchmarks.suite import Cases, Row, Suite, Target, seconds_cells, shape
 from benchmarks.timing import timed
 
-DECISION, SMALL_FIT = "decision_function", "fit of 300 rows"
+DECISION, VOTE, SMALL_FIT = "decision_function", "predict", "solve"
 CALLS = 100  # a run of one small fit would be too short to time
 
 
@@ -24,6 +24,18 @@ def decision(name: str, C: float, gamma: float) -> Iterator[Row]:
     yield {"task": DECISION, "set": name, "size": shape(X), **cells, "difference": difference}
 
 
+def vote(name: str, C: float, gamma: float) -> Iterator[Row]:
+    """Of many classes, on the test rows. `difference` is the share of labels unlike SVC's."""
+    (X, y), new = sets.read(name), sets.read(f"{name}.t")[0].toarray()
+    models = {"qpsvm": qpsvm.SVC(C, gamma=gamma)}
+    for peer in solvers.installed("SVC", "oneDAL"):
+        models[peer] = solvers.classifier(peer, C=C, gamma=gamma)
+    runs = {who: timed(partial(m.fit(X.toarray(), y).predict, new)) for who, m in models.items()}
+    cells = seconds_cells({who: seconds for who, (seconds, _) in runs.items()})
+    difference = (runs["qpsvm"][1] != runs["SVC"][1]).mean()
+    yield {"task": VOTE, "set": name, "size": shape(new), **cells, "difference": difference}
+
+
 def small_fit() -> Iterator[Row]:
     X, y = sets.sample("breast_cancer", 300)
     for kernel in ("rbf", "linear"):
@@ -37,13 +49,16 @@ def small_fit() -> Iterator[Row]:
 def cases() -> Cases:
     public = {name: fits.RBF_SETS[name] for name in ("magic04", "usps")}
     stand_ins = {name: fits.STAND_INS[name] for name in ("overlapping", "digits")}
-    return {**fits.cases(decision, public, stand_ins), "small": small_fit}
+    many = {name: fits.RBF_SETS[name] for name in ("letter.scale", "usps")}
+    votes = {f"{name}-classes": case for name, case in fits.cases(vote, many, {}).items()}
+    return {**fits.cases(decision, public, stand_ins), **votes, "small": small_fit}
 
 
 SUITE = Suite(
     cases,
     [
         Target("Speed-up of `decision_function`", "speed-up", least=2, where={"task": DECISION}),
-        Target("Speed-up of a fit of 300 rows", "speed-up", least=1, where={"task": SMALL_FIT}),
+        Target("Speed-up of `predict`", "speed-up", least=2, where={"task": VOTE}),
+        Target("Speed-up of a solve of 300 rows", "speed-up", least=1, where={"task": SMALL_FIT}),
     ],
 )

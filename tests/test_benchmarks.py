@@ -1,3 +1,5 @@
+import re
+import time
 from functools import partial
 from pathlib import Path
 
@@ -5,20 +7,22 @@ import numpy as np
 import pytest
 
 import qpsvm
+from qpsvm.numerics.threads import parallel_map
 
 OPTIONAL = {"oneDAL", "PIQP"}
+PAGES = "benchmarks.md", "performance.md"
 
 
 @pytest.fixture
 def bench(monkeypatch, tmp_path):
-    """The package, on a copy of the page, with one tiny set and no optional peer."""
+    """The package, on a copy of the pages, with one tiny set and no optional peer."""
     monkeypatch.syspath_prepend(Path(__file__).parents[1])
     import benchmarks.__main__
 
     command, fits = benchmarks.__main__, benchmarks.fits
-    page = tmp_path / "performance.md"
-    page.write_bytes(command.PAGE.read_bytes())
-    monkeypatch.setattr(command, "PAGE", page)
+    for name in PAGES:
+        (tmp_path / name).write_bytes((command.DOCS / name).read_bytes())
+    monkeypatch.setattr(command, "DOCS", tmp_path)
     monkeypatch.setattr(benchmarks.timing, "SETTLE", 0)
     monkeypatch.setattr(benchmarks.solvers, "installed", lambda *peers: {*peers} - OPTIONAL)
     monkeypatch.setitem(benchmarks.sets.MADE, "tiny", partial(benchmarks.sets.overlapping, 80))
@@ -87,18 +91,50 @@ def test_targets(bench):
     assert [line["met"] for line in verdicts] == ["yes", "NO", "NO", "yes", "not measured"]
 
 
-def test_a_run_rewrites_its_own_block_only(bench):
-    command = bench.__main__
-    command.page.save(command.PAGE, "rbf", "stale")
-    before, after = command.PAGE.read_text().split("stale", 1)
-    command.main(["rbf"])
-    text = command.PAGE.read_text()
-    assert text.startswith(before)
-    assert text.endswith(after)
-    block = text[len(before) : -len(after)]
-    assert "| tiny | 0.1 | 80 x 10 |" in block
-    assert "OPENBLAS_CORETYPE" in block
-    assert "stale" not in block
+def pages(bench):
+    return [(bench.__main__.DOCS / name).read_text(encoding="utf-8") for name in PAGES]
+
+
+def test_a_run_rewrites_its_own_places_only(bench):
+    before = pages(bench)
+    bench.__main__.main(["rbf"])
+    tables, summary = after = pages(bench)
+    own = re.compile(r"<!-- begin (rbf|versions) -->.*?<!-- end", re.DOTALL)
+    assert [own.sub("", text) for text in after] == [own.sub("", text) for text in before]
+    assert "| tiny | 0.1 | 80 x 10 |" in own.search(tables)[0]
+    assert "OPENBLAS_CORETYPE" in tables
+    assert own.search(summary)[0].endswith("(tiny)<!-- end")
+
+
+def test_held_out_sets_are_marked_and_summed_up_apart(bench):
+    rows = [{"set": name, "speed-up": x} for name, x in {"a": 0.5, "usps": 4, "w8a": 16}.items()]
+    assert bench.page.summary(rows) == "3.2 | 8.0 | 0.5 (a)"
+    assert "| usps † | 4 |" in bench.page.table(rows)
+    verdicts = bench.page.verdicts(rows, [bench.suite.Target("least", "speed-up", least=2)])
+    assert "| all | least | at least 2 | 0.5 | NO |" in verdicts
+    assert "| held out | least | at least 2 | 4 | yes |" in verdicts
+
+
+def test_a_cell_counts_only_if_the_peer_is_slow_and_converges(bench, monkeypatch):
+    ratio = partial(bench.grid.cell_ratio, *bench.sets.load("tiny"), 1, 0.1)
+    monkeypatch.setattr(bench.grid, "LEAST", 1e9)
+    assert ratio() is None
+    monkeypatch.setattr(bench.grid, "LEAST", 0)
+    assert ratio() > 0
+    monkeypatch.setattr(bench.grid, "MOST_STEPS", 1)
+    assert ratio() is None
+
+
+def test_the_undivided_share_is_what_no_job_covers(bench, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+
+    def spend(seconds):
+        now[0] += seconds
+
+    with qpsvm.limit_threads(4):
+        share = bench.cores.undivided(lambda: (spend(1), parallel_map(spend, [1, 2])))
+    assert share == 0.25
 
 
 @pytest.mark.parametrize("lacking", ["data", "peers", "cases"])
@@ -108,29 +144,19 @@ def test_a_partial_run_only_prints(bench, monkeypatch, capsys, lacking):
         monkeypatch.delenv("QPSVM_DATA")
     if lacking == "peers":
         monkeypatch.setattr(bench.solvers, "missing", lambda: ["PIQP"])
-    before = command.PAGE.read_text()
+    before = pages(bench)
     command.main(["rbf:tiny" if lacking == "cases" else "rbf"])
     assert "| tiny |" in capsys.readouterr().out
-    assert command.PAGE.read_text() == before
+    assert pages(bench) == before
 
 
-def test_the_page_has_a_place_for_every_suite(bench):
-    command = bench.__main__
+def test_the_manual_has_a_place_for_every_suite(bench):
+    command, rows = bench.__main__, [{"set": "a new set", "speed-up": 1}]
     for name in command.SUITES:
-        command.page.save(command.PAGE, name, "a new table")
-    assert command.PAGE.read_text().count("a new table") == len(command.SUITES)
-    command.PAGE.write_text("<!-- begin rbf -->")
-    with pytest.raises(ValueError, match="no <!-- begin rbf --> followed by"):
-        command.page.save(command.PAGE, "rbf", "a new table")
-
-
-def test_a_new_suite_gets_one_section(bench):
-    command = bench.__main__
-    before = command.PAGE.read_text()
-    for table in ("first table", "second table"):
-        command.page.save(command.PAGE, "new", table)
-    added = command.PAGE.read_text().removeprefix(before)
-    assert added == "\n## The suite new\n\n<!-- begin new -->\n\nsecond table\n\n<!-- end new -->\n"
+        bench.page.save(command.DOCS, name, rows)
+    assert pages(bench)[0].count("a new set") == len(command.SUITES)
+    with pytest.raises(ValueError, match="no <!-- begin new --> followed by"):
+        bench.page.save(command.DOCS, "new", rows)
 
 
 @pytest.mark.parametrize("text", ["absent", "rbf:absent"])
