@@ -184,10 +184,18 @@ def register_backend(
 ) -> None:
     """Add a solver of your own to `solve`, `compare` and `trace`, for this process.
 
-    `solver(problem, request)` is a generator of `qpsvm.Answer`, resumed while they fall short.
-    `package` names the distribution whose version `list_backends` shows. Unless it is `general`,
-    the solver is given only C-SVC, with the plain hinge and a free intercept. With the formulation
-    "qp", it is given a `qpsvm.QP`.
+    Parameters
+    ----------
+    solver : function
+        `solver(problem, request)` yields a `qpsvm.Answer`, and is resumed if that falls short.
+    formulations : names
+        Those that it accepts. With "qp", it is given a `qpsvm.QP`.
+    package : str, optional
+        The distribution whose version `list_backends` shows.
+    gives_iterates : bool
+        Whether it yields unfinished points when `request.every_iterate` is set, for `trace`.
+    general : bool
+        Give it every problem, and not only C-SVC with the plain hinge and a free intercept.
     """
     if not isinstance(name, str) or not name or _wrapper_of(name):
         starts = " or ".join(f"'{wrapper}:'" for wrapper in WRAPPERS)
@@ -212,7 +220,7 @@ def register_backend(
 
 
 def list_backends() -> "pd.DataFrame":
-    """Each backend's name, version and formulations, whether it is installed, and how to."""
+    """A table of the backends, with their versions and formulations, and how to install each."""
     import pandas as pd
 
     rows = []

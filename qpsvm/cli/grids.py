@@ -24,7 +24,7 @@ Grid = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
-class Search:
+class GridScorer:
     """Cross-validation of one problem. Its tables have a line for each point."""
 
     rows: "Labelled"

@@ -11,7 +11,7 @@ from qpsvm.cli import output
 from qpsvm.cli.classes import is_skewed
 from qpsvm.cli.files import DataFile, Reading, check_model_output
 from qpsvm.cli.folds import ERRORS, Folding, Trial
-from qpsvm.cli.grids import Search, best_of, edge_remarks, numbers_in, significant
+from qpsvm.cli.grids import GridScorer, best_of, edge_remarks, numbers_in, significant
 from qpsvm.cli.output import Format, conclude, say, show
 from qpsvm.cli.problem import Setup, parse_gamma
 from qpsvm.cli.solving import Training
@@ -90,7 +90,7 @@ def tune(
     with fitting("cross-validating", data, training.threads) as update, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="sklearn")  # of poor points, which score so
         constant = trial.constant_score()  # first, since the scorer may refuse these data
-        table = Search(rows, on_folds, trial, update).table(grid, can_weigh and is_skewed(data))
+        table = GridScorer(rows, on_folds, trial, update).table(grid, can_weigh and is_skewed(data))
 
     gaps, scored = table.pop("gap"), table[trial.name].notna()
     if not scored.any():

@@ -88,7 +88,7 @@ def refuse_past_limit(rows: int) -> None:
         )
 
 
-class Checked(NamedTuple):
+class CheckedGram(NamedTuple):
     """A Gram matrix fit to solve with, and the one that predicts, which is usually the same.
 
     They differ where `gram` had to be made symmetric, or to have `delta` added to its diagonal.
@@ -100,7 +100,7 @@ class Checked(NamedTuple):
     delta: float = 0.0
 
 
-def checked_formula(source: Gram, rows: Indices, balanced: bool, lenient: bool) -> Checked:
+def checked_formula(source: Gram, rows: Indices, balanced: bool, lenient: bool) -> CheckedGram:
     """A built-in kernel's matrix, checked on `rows`. Its values keep their error bounds.
 
     One that fails is refused, unless `lenient`.
@@ -108,21 +108,21 @@ def checked_formula(source: Gram, rows: Indices, balanced: bool, lenient: bool) 
     if lenient and len(rows) > 2 * SAMPLE:
         sample = np.random.default_rng(0).choice(rows, SAMPLE, replace=False)
         if not is_semidefinite(source.block(sample), 100 * CANCELLED, balanced):
-            return Checked(source, source, "indefinite")
+            return CheckedGram(source, source, "indefinite")
     if lenient and source.size > CHECK_LIMIT:
-        return Checked(source, source, "unchecked")
+        return CheckedGram(source, source, "unchecked")
     given = KeptGram(source)
     _extremes(given.K)
     delta = _needed_shift(_among(given.K, rows), rows, balanced, lambda: CANCELLED, lenient)
     if delta is None:
-        return Checked(given, given, "indefinite")
+        return CheckedGram(given, given, "indefinite")
     shifted = KeptGram(source, _shifted(given.K, delta), delta) if delta else given
-    return Checked(shifted, given, "checked", delta)
+    return CheckedGram(shifted, given, "checked", delta)
 
 
 def checked_matrix(
     matrix: Any, rows: Indices, balanced: bool, lenient: bool, assume_psd: bool
-) -> Checked:
+) -> CheckedGram:
     """A matrix of the user's, checked on `rows`. Row i holds the values that predict for row i."""
     K = given = _square(matrix)
     largest, asymmetry = _extremes(K)
@@ -149,7 +149,7 @@ def checked_matrix(
         gram: Gram = RoundedGram(_shifted(K, delta), np.sqrt(squares + delta))
     else:
         gram = KeptGram(stored, _shifted(K, delta), delta) if delta else stored
-    return Checked(gram, stored, convexity, delta)
+    return CheckedGram(gram, stored, convexity, delta)
 
 
 def looks_semidefinite(gram: Gram, rows: Indices, balanced: bool) -> bool:

@@ -81,7 +81,19 @@ class Effort:
 
 @dataclass
 class Request:
-    """`deadline` is a reading of `clock`. With `every_iterate`, also yield unfinished answers."""
+    """What a backend is asked to do, beside the problem itself.
+
+    Attributes
+    ----------
+    formulation, tol, options, factory_defaults
+        As in `solve`.
+    start : Answer or None
+        A point to start from.
+    deadline : float
+        A reading of qpsvm's clock. Use `seconds_left` or `out_of_time`.
+    every_iterate : bool
+        Whether to yield unfinished answers too, for a trace.
+    """
 
     formulation: str = "kernel_dual"
     tol: float = 1e-6
@@ -96,10 +108,12 @@ class Request:
 
     @property
     def seconds_left(self) -> float:
+        """Until the time limit. It is infinite if there is none."""
         return self.deadline - clock()
 
     @property
     def out_of_time(self) -> bool:
+        """Whether to yield the best point now, with the claim "time_limit"."""
         return self.seconds_left <= 0
 
     @property

@@ -15,7 +15,7 @@ from qpsvm.kernels.centring import Centred, centred
 from qpsvm.kernels.convexity import (
     CHECK_LIMIT,
     WITHOUT_BOUNDS,
-    Checked,
+    CheckedGram,
     checked_formula,
     checked_matrix,
     refuse_past_limit,
@@ -89,7 +89,7 @@ class Problem(Frozen):
     kernel: Kernel
     convexity: str
     allow_indefinite: bool
-    _checked: Checked | None
+    _checked: CheckedGram | None
 
     def __init__(
         self,
@@ -193,7 +193,7 @@ class Problem(Frozen):
                 "Use a finite C and the plain loss."
             )
 
-    def _checked_gram(self, assume_psd: bool) -> Checked | None:
+    def _checked_gram(self, assume_psd: bool) -> CheckedGram | None:
         name, rows, balanced = self.kernel.name, self.rows.copy(), self.terms.balanced
         lenient = self.allow_indefinite
         if not (assume_psd or lenient):
@@ -231,7 +231,7 @@ class Problem(Frozen):
     def with_gram_kept(self, K: Floats | None = None) -> "Problem":
         """The same problem, holding its whole Gram matrix in memory. K is what `gram` stored."""
         other, kept = self._twin(), KeptGram(self.gram, K)
-        other._set(_checked=Checked(kept, kept))
+        other._set(_checked=CheckedGram(kept, kept))
         return other
 
     def as_indefinite(self) -> "Problem | None":
@@ -240,7 +240,7 @@ class Problem(Frozen):
         if not (self.allow_indefinite and doubtful) or self.terms.hard or self.terms.squared:
             return None
         other, given = self._twin(), self.given_gram
-        other._set(_checked=Checked(given, given), convexity="indefinite")
+        other._set(_checked=CheckedGram(given, given), convexity="indefinite")
         return other
 
     def with_features(self, features: Floats) -> "Problem":

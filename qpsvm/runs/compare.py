@@ -59,6 +59,9 @@ def compare(
 ) -> "pd.DataFrame":
     """Solve the problem in each formulation with each backend, and verify every answer.
 
+    The result has a row for each pair. If one proves that the problem has no model, as when
+    nu-SVC's nu is too small, a ValueError is raised, as in `solve`.
+
     Parameters
     ----------
     formulations, backends : names, optional
@@ -71,9 +74,6 @@ def compare(
         How often each row is run. Its time is the median. By default, only quick rows are repeated.
     threads : int or None
         How many every row gets, for its own work and for BLAS and OpenMP. None is all there are.
-
-    If a row proves that the problem has no model, as when nu-SVC's nu is too small, that is the
-    ValueError that `solve` raises.
     """
     inputs.refuse_unknown(unknown, compare)
     rows = solutions(

@@ -26,9 +26,10 @@ _lock = threading.Lock()  # python-flint has one precision for the whole process
 
 @dataclass(frozen=True)
 class Proof:
-    """`dual <= optimum <= primal`, each rounded outwards from a ball of `bits` bits.
+    """What `prove` found: `dual <= optimum <= primal`, and whether that is `optimal` at `tol`.
 
-    `convexity` is the problem's: a proof takes that, and `delta`, as given.
+    Each bound is rounded outwards from a ball of `bits` bits. A proof does not check the kernel:
+    it takes the problem's `convexity` and `delta` as given.
     """
 
     primal: float
@@ -41,10 +42,12 @@ class Proof:
 
     @property
     def gap(self) -> float:
+        """The distance between the bounds."""
         return self.primal - self.dual
 
     @property
     def relative_gap(self) -> float:
+        """The gap over `scale`, which is what `tol` limits."""
         return self.gap and (self.gap / self.scale if self.scale < math.inf else math.inf)
 
     def __str__(self) -> str:

@@ -23,7 +23,10 @@ class Verdict(NamedTuple):
 
 
 def verdict(table: "pd.DataFrame") -> Verdict:
-    """The tightest bounds in a table from `compare`, and its fastest verified row or rows."""
+    """Sum up a table from `compare`: its tightest bounds, and its fastest verified row or rows.
+
+    The result prints as its `text`. Its `ok` is true if some row is verified and no two conflict.
+    """
     if contradiction := conflict(table):
         return Verdict(contradiction, False)
     verified = table[table["status"].isin([status for status in Status if status.verified])]
