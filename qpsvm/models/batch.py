@@ -5,6 +5,7 @@ those between two bands and solves their pairs.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from qpsvm.models.parts import pair_classes
 from qpsvm.models.space import borrowed_space
 from qpsvm.numerics import costs
 from qpsvm.numerics.compiled import clock
-from qpsvm.numerics.threads import limit_threads, parallel_map
+from qpsvm.numerics.threads import limit_threads, parallel_map, serial_blas
 from qpsvm.problems.answers import report_gap
 
 BAND_ROWS, BAND_CLASSES = 256, 16  # the most in a band, unless it is one class
@@ -106,7 +107,8 @@ def solve_batch(
         pieces.sort(key=lambda piece: -heights[piece[0, 1]] * heights[piece[0, 2]])
     used = sorted({band for piece in pieces for band in bands[piece[0, 1:]].tolist()})
     work = costs.batched_pair(len(rows) ** 2 / 2, gram.nanoseconds) * len(path)
-    with limit_threads(1 if work < costs.SHARED_JOB else None), borrowed_space() as spaces:
+    blas = serial_blas if gram.uses_blas else nullcontext()  # once, and not for each block
+    with limit_threads(1 if work < costs.SHARED_JOB else None), blas, borrowed_space() as spaces:
         narrow = [band for band in used if largest[band] <= 4 * BAND_ROWS]
         own = dict(zip(narrow, parallel_map(own_block, narrow), strict=True))
         own |= {band: own_block(band) for band in used if band not in own}  # each on all threads

@@ -65,8 +65,8 @@ class Draft:
         support, owners = support[order], owners[order]
         alpha, intercepts = ledger.alpha.take(support, axis=1), ledger.numbers["b"]
         if "nu" in prepared.family.parameters:
-            known = count or prepared.kernel.name == "linear"
-            divisors = ledger.divisors if known else np.array([ledger[0].divisor])
+            vanishes = ledger.numbers["zero_optimum"][0] and prepared.kernel.name != "linear"
+            divisors = np.array([ledger[0].divisor]) if vanishes and not count else ledger.divisors
             alpha /= divisors[pair_numbers(count)[:, owners] if prepared.paired else np.s_[:, None]]
             intercepts = intercepts / divisors
         stored = prepared.kernel.name != "precomputed"

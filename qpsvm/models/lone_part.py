@@ -26,7 +26,6 @@ from qpsvm.verifier.certificate import FLAT
 from qpsvm.verifier.directions import square_of
 from qpsvm.verifier.offsets import with_boundary_inside
 
-MOST_ALONE = 500  # rows, past which `solve` is the quicker
 ONE_PAIR = np.array([[0, 0, 1]], np.intp)
 
 

@@ -21,7 +21,7 @@ from qpsvm.models.draft import Draft
 from qpsvm.models.held_out import cross_validated_sigmoids
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.linear_batch import LinearBatch
-from qpsvm.models.lone_part import MOST_ALONE, solve_lone_part
+from qpsvm.models.lone_part import solve_lone_part
 from qpsvm.models.model import Model
 from qpsvm.models.parallel import Progress, map_solves, threads_for
 from qpsvm.models.parts import place_of
@@ -135,8 +135,10 @@ class Run:
         return True
 
     def _solve_lone_part(self) -> bool:
-        rows, linear = self.prepared.data.rows, self.prepared.kernel.name == "linear"
-        if self.start or len(rows) > MOST_ALONE or not (gram := self._gram_for(2 * len(rows))):
+        data, linear = self.prepared.data, self.prepared.kernel.name == "linear"
+        variables = len(data.rows) * (1 if data.targets is None else 2)
+        fits = variables <= MOST_HELD and 16 * variables**2 <= self.cache_size * 2**20
+        if self.start or not fits or not (gram := self._gram_for(2 * len(data.rows))):
             return False
         solve_lone_part(gram, linear, [draft.ledger for draft in self.drafts], self.deadline)
         self._tell(1)

@@ -21,11 +21,9 @@ from qpsvm.solvers.linear.rounds import converge
 from qpsvm.solvers.linear.state import LinearState, variable_count
 from qpsvm.solvers.smo import stages
 
-TRIAL = 0.15  # the share of its rival's cost that `coordinate` may spend with nothing to show
+TRIAL = 0.25  # the share of its rival's cost that `coordinate` may spend with nothing to show
 WORTH_A_TRIAL = 2  # the least ratio of that cost to the best that `coordinate` could do
-STIFF = 10  # C |x|^2, about the steps that take a multiplier across its range, past which SMO slows
-# What `smo` takes, as a share of the usual: below that, and above it on a singular Gram matrix.
-BY_STEPS, BY_PIVOTS = 0.4, 2.5
+WITHOUT_RIDGE = 0.4  # the share of a regular block's cost that `smo` takes, as fewer rows are free
 
 Solver = Callable[[Problem, Request], Iterator[Answer]]
 
@@ -62,15 +60,8 @@ def _smo_cost(problem: Problem) -> float:
     terms, points = problem.terms, problem.centred.points
     if (size := variable_count(terms)) > SMALL:
         return math.inf
-    reach = terms.prices.max() * np.square(problem.gram.magnitudes).mean()
-    if terms.squared:  # most variables are free, and the ridge keeps the block regular
-        share = 1.0
-    elif terms.homogeneous or reach < STIFF * terms.spread:
-        share = BY_STEPS
-    else:
-        share = BY_PIVOTS if points.width < size else 1.0
     products = len(problem.rows) ** 2 * costs.product_of_rows(points.entries_per_row) / 2
-    return products + share * costs.exact_block(size)
+    return products + (1.0 if terms.squared else WITHOUT_RIDGE) * costs.exact_block(size)
 
 
 def _try_coordinate(problem: Problem, request: Request) -> Iterator[Answer]:
