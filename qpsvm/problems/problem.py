@@ -222,6 +222,13 @@ class Problem(Frozen):
         other._refuse_unbounded()
         return other
 
+    def without_tube(self) -> "Problem":
+        """The same regression, with epsilon held at 0."""
+        other = self._twin()
+        other._set(family="epsilon_svr")
+        other._pose(replace(self.parameters, epsilon=0.0), self.weights)
+        return other
+
     def with_centred(self, shared: Centred) -> "Problem":
         """The same problem, given what `centred` would work out."""
         other = self._twin()

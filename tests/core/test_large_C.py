@@ -56,3 +56,12 @@ def test_a_tube_chosen_to_hold_the_rounding_does_not_hide_it():
     y = np.random.default_rng(0).normal(size=3000) / 5
     problem = Problem(100.0 * np.arange(3000)[:, None], y, C, "rbf", gamma=1, family="nu_svr")
     assert verify(problem, y - y.mean(), y.mean()).optimal
+
+
+def test_a_budget_that_is_not_spent_costs_no_digits():
+    # K = I again, so the optimum is half the sum of (y - mean)^2.
+    y = np.random.default_rng(0).normal(size=3100) / 5
+    problem = Problem(100.0 * np.arange(3100)[:, None], y, C, "rbf", gamma=1, family="nu_svr")
+    solution = solve(problem)
+    assert solution.status == "optimal"
+    assert solution.certificate.dual <= len(y) * y.var() / 2 <= solution.certificate.primal

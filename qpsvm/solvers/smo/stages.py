@@ -27,6 +27,27 @@ RUNGS = 10.0 ** np.arange(2, 12)  # values of C x K; past the last, doubles cann
 def solve(problem: Problem, request: Request) -> Iterator[Answer]:
     cache_size(request)
     yield from constant_answers(problem, "smo")
+    untried = problem.terms.two_sided
+    for answer in _by_stages(problem, request):
+        yield answer
+        if untried and answer.solver_status != "running" and _spares_budget(problem.terms, answer):
+            untried = False
+            yield from _without_tube(problem, replace(request, start=answer))
+
+
+def _spares_budget(terms: Terms, answer: Answer) -> bool:
+    return answer.alpha is not None and np.abs(answer.alpha).sum() < 0.99 * (terms.budget or 0)
+
+
+def _without_tube(problem: Problem, request: Request) -> Iterator[Answer]:
+    """If the budget is not spent, epsilon is 0. Twins that spend it on each other lose digits."""
+    for answer in _by_stages(problem.without_tube(), request):
+        if not _spares_budget(problem.terms, answer):
+            return
+        yield answer
+
+
+def _by_stages(problem: Problem, request: Request) -> Iterator[Answer]:
     dual = Paired(problem, request)
     if problem.hard_margin and problem.opposite_twins() is not None:
         yield dual.answer(0.0, "unbounded", solver="smo")
