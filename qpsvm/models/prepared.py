@@ -75,7 +75,11 @@ class Prepared:
 
     def refuse_infeasible_nu(self) -> None:
         """Pose the most lopsided part first, since its limit on nu is the limit for them all."""
-        if self.part_count == 1 or "nu" not in self.family.parameters:
+        if not (self.codes and "nu" in self.family.parameters):
+            return
+        if self.part_count == 1:
+            y, weights = np.where(self.data.codes == self.codes[1], 1.0, -1.0), self.data.weights
+            self.family.pose(y, np.ones(len(y)) if weights is None else weights, self.parameters)
             return
         counts = np.bincount(self.counted.codes, self.counted.weights)
         totals = counts * self.class_weights

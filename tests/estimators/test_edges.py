@@ -72,6 +72,14 @@ def test_an_infeasible_nu_names_the_limit_for_all_pairs(class_weight, limit, pai
     assert qpsvm.NuSVC(nu=limit, class_weight=class_weight).fit(X, y).fit_status_ == 0
 
 
+@pytest.mark.parametrize("options", [{}, {"class_weight": {"a": 2, "b": 2}}, {"kernel": "linear"}])
+def test_an_infeasible_nu_is_refused_for_two_classes(options):
+    X, y = np.random.default_rng(0).normal(size=(40, 30)), np.repeat(list("ab"), [36, 4])
+    with pytest.raises(ValueError, match=r"largest feasible nu is 0\.2,"):
+        qpsvm.NuSVC(nu=0.21, **options).fit(X, y)
+    assert qpsvm.NuSVC(nu=0.2, **options).fit(X, y).fit_status_ == 0
+
+
 def test_a_nu_too_small_for_one_pair_names_it():
     X, y = [[0.0], [2], [1], [3], [8], [9]], list("aabbcc")
     with pytest.raises(ValueError, match="'b' against 'a': nu is too small"):
