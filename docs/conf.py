@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 
 from docutils import nodes
-from math_core import LatexToMathML
+from math_core import LatexError, LatexToMathML
 from sphinx.ext.napoleon import NumpyDocstring
 from sphinx.util.logging import getLogger
 
 from qpsvm import __version__
 
 ROOT = Path(__file__).parents[1]
+MATHML = LatexToMathML(fancy_error=False)
 
 project, release = "qpsvm", __version__
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
@@ -62,7 +63,10 @@ def write_mathml(writer, node):
     on_github = writer.builder.current_docname.startswith("docs/")
     if on_github and (lost := re.search(r"\\[,;:!{}|#%_]", latex)):
         getLogger(__name__).warning("GitHub drops the backslash of %s", lost[0], location=node)
-    writer.body.append(LatexToMathML().convert_with_local_state(latex, displaystyle=block))
+    try:
+        writer.body.append(MATHML.convert_with_local_state(latex, displaystyle=block))
+    except LatexError as error:
+        getLogger(__name__).warning("in %s: %s", latex, error, location=node)
     raise nodes.SkipNode
 
 
@@ -70,7 +74,9 @@ def convert_docstring(app, kind, name, thing, options, lines):
     if kind == "module":
         lines.clear()
     elif kind not in ("attribute", "property"):  # whose text before a colon it takes for a type
-        lines[:] = NumpyDocstring(lines, app.config, app, kind, name, thing).lines()
+        # Prose after a list of parameters would be read as one more of them.
+        text = re.sub(r"(?s)(---\n.*\n\n)(?=\S(?!.*---\n))", r"\1Notes\n-----\n", "\n".join(lines))
+        lines[:] = NumpyDocstring(text, app.config, app, kind, name, thing).lines()
     lines[:] = [line.replace("|", r"\|") for line in lines]  # |w| is a norm, and no substitution
 
 
