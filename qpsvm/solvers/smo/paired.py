@@ -177,10 +177,12 @@ class VariableGram(Gram):
             sums = self.source.sums(signed, self.rows[rows], self.rows[columns])
             return self.completed(sums, weights, rows, columns)
         # Two variables of one row have the same kernel values, which are made once.
-        net, wanted = np.bincount(self.rows[rows], signed), np.bincount(self.rows[columns])
-        used, distinct, sums = np.flatnonzero(net), np.flatnonzero(wanted), np.empty(len(wanted))
+        net, across = np.bincount(self.rows[rows], signed), self.rows[columns]
+        wanted, sums = np.zeros(self.source.size, bool), np.empty(self.source.size)
+        wanted[across] = True
+        used, distinct = np.flatnonzero(net != 0), np.flatnonzero(wanted)  # masks are read fastest
         sums[distinct] = self.source.sums(net[used], used, distinct)
-        return self.completed(sums[self.rows[columns]], weights, rows, columns)
+        return self.completed(sums[across], weights, rows, columns)
 
     def completed(self, sums: Floats, weights: Floats, rows: Indices, columns: Indices) -> Floats:
         """weights @ this matrix, from the kernel's part of it."""
