@@ -50,7 +50,7 @@ class KernelRows:
         return self.cache
 
     def block(self, chosen: Indices, columns: Indices) -> Floats:
-        if self.gram.nanoseconds < COSTLY:  # scattered reads of the cache would cost more
+        if self.gram.nanoseconds < COSTLY and not self.gram.scattered:  # cheaper than the cache
             return self.gram.block(self.rows[chosen], self.rows[columns])
         out = np.empty((len(chosen), len(columns)), self.gram.real)
         slots = self._slots(chosen, due=True)
