@@ -68,6 +68,11 @@ class Schema:
         check_task(self.task)
 
     @property
+    def any_width(self) -> bool:
+        """Whether it is of LIBSVM text, which leaves out zeros and so has no set width."""
+        return self.index_base is not None
+
+    @property
     def column_serials(self) -> np.ndarray:
         """For each column of a kernel matrix, the index that LIBSVM's layout gives it."""
         return np.array(self.serials) if self.serials else np.arange(1, self.n_features + 1)

@@ -25,31 +25,39 @@ def encoded(frame: Any, schema: Schema, gaps: bool) -> Any:
     features = [name for column in schema.columns for name in column.feature_names]
     if named and schema.one_hot and set(features) <= set(frame.columns):
         return frame[features]
-    if not named and frame.select_dtypes(["number", "bool"]).shape[1] == frame.shape[1] == len(
-        features
-    ):
+    numeric = frame.select_dtypes(["number", "bool"])
+    if not named and numeric.shape[1] == frame.shape[1] == len(features):
         return frame
-    if not len(frame):
-        raise ValueError("X has no rows.")
-    names = [tidy(str(name)) for name in frame.columns]
-    numeric = set(match([c.name for c in schema.columns if not c.categories], names))
-    columns = [_cells(frame.iloc[:, j], named and j in numeric) for j in range(len(names))]
-    table = Table(columns, np.arange(len(frame)), names if named else None)
-    options = Options(schema=schema, keep_missing=True)
-    try:
-        roles = prediction_roles(table, schema, options)._replace(label=None, identifiers=[])
-        X = table_dataset(table, roles, options).X
-    except ValueError as error:
-        raise ValueError(f"X: {str(error).replace('the file', 'X')}.") from error
+    X = _features(_table(frame, schema, named), schema)
     rows, places = (X != X).nonzero()  # only NaN differs from itself
     if len(rows) and not gaps:
         raise ValueError(
             f"X has no value at row {rows[0]}, column {features[places[0]]!r}, and the model was "
             "trained without --impute."
         )
-    for note in [note for note in options.notes if note.startswith(UNSEEN)]:
-        warnings.warn(f"X has categories {note}.", stacklevel=5)
     return X
+
+
+def _features(table: Table, schema: Schema) -> Any:
+    options = Options(schema=schema, keep_missing=True)
+    try:
+        roles = prediction_roles(table, schema, options)._replace(label=None, identifiers=[])
+        X = table_dataset(table, roles, options).X
+    except ValueError as error:
+        raise ValueError(f"X: {str(error).replace('the file', 'X')}.") from error
+    for note in options.notes:
+        if note.startswith(UNSEEN):
+            warnings.warn(f"X has categories {note}.", stacklevel=6)
+    return X
+
+
+def _table(frame: pd.DataFrame, schema: Schema, named: bool) -> Table:
+    if not len(frame):
+        raise ValueError("X has no rows.")
+    names = [tidy(str(name)) for name in frame.columns]
+    numeric = set(match([c.name for c in schema.columns if not c.categories], names))
+    columns = [_cells(frame.iloc[:, j], named and j in numeric) for j in range(len(names))]
+    return Table(columns, np.arange(len(frame)), names if named else None)
 
 
 def _cells(column: pd.Series, as_numbers: bool) -> pa.ChunkedArray:

@@ -1,5 +1,8 @@
 """Telling titles, names and units from data, in the first rows of a table."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
 from qpsvm.data.dataset import Schema
@@ -66,21 +69,24 @@ def _is_header(row: Row, below: list[Row], options: Options) -> bool:
     if options.schema and (known := _known_as_header(row, options.schema)) is not None:
         return known
     below = [other for other in below if other != row] or below
-    n_numbers, under = sum(map(is_number, row)), _under_words(row, below)
-    text = {j: cells for j, cells in under.items() if not _mostly_numbers(cells)}
-    if len(under) - len(text) > n_numbers:
+    n_numbers = sum(map(is_number, row))
+    above_numbers = (cells for _, cells in _under_words(row, below) if _mostly_numbers(cells))
+    if any(islice(above_numbers, n_numbers, None)):  # there are more of those than numbers
         return True
+    under = dict(_under_words(row, below))
+    text = {j: cells for j, cells in under.items() if not _mostly_numbers(cells)}
     recurring = sum(fold(row[j]) in map(fold, cells) for j, cells in text.items())
     if recurring and (n_numbers or 2 * recurring >= len(text)):
         return False
     return not n_numbers or _names_the_label(row, options) or _numbers_are_names(row, below, under)
 
 
-def _under_words(row: Row, below: list[Row]) -> dict[int, list[str]]:
-    """For each word in the row, the values below it, if there are any."""
-    words = [j for j, cell in enumerate(row) if not (is_missing(cell) or is_number(cell))]
-    under = {j: [other[j] for other in below if not is_missing(other[j])] for j in words}
-    return {j: cells for j, cells in under.items() if cells}
+def _under_words(row: Row, below: list[Row]) -> Iterator[tuple[int, list[str]]]:
+    """Each word's place in the row, with the values below it if there are any."""
+    for j, cell in enumerate(row):
+        is_word = not (is_missing(cell) or is_number(cell))
+        if is_word and (cells := [other[j] for other in below if not is_missing(other[j])]):
+            yield j, cells
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
@@ -96,13 +102,18 @@ def _numbers_are_names(row: Row, below: list[Row], under: dict[int, list[str]]) 
     """Whether they are the 0, 1, 2 of a saved DataFrame, or years or wavelengths by a label."""
     numbers = [j for j, cell in enumerate(row) if is_number(cell)]
     values = np.array([as_number(row[j]) or 0 for j in numbers])
-    fractions = any(isinstance(as_number(other[j]), float) for other in below for j in numbers[:2])
-    unlike_data = len(values) > 4 or (len(values) > 1 and fractions and values.dtype.kind == "i")
+    unlike_data = _unlike_data(values, [other[j] for other in below for j in numbers[:2]])
     steps = np.diff(values)
     if (steps == 1).all() and (values[0] == 0 or (values[0] == 1 and len(values) >= 10)):
         return unlike_data or not row[0]
     ends = [under[j] for j in (0, len(row) - 1) if j in under]
     return unlike_data and any(map(_may_be_labels, ends)) and set(np.sign(steps)) in ({1}, {-1})
+
+
+def _unlike_data(values: np.ndarray, below: list[str]) -> bool:
+    """Whether they are too many to be in order by chance, or are whole and above fractions."""
+    fractions = any(isinstance(as_number(cell), float) for cell in below)
+    return len(values) > 4 or (len(values) > 1 and fractions and values.dtype.kind == "i")
 
 
 def _may_be_labels(cells: list[str]) -> bool:

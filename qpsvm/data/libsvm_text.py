@@ -24,7 +24,7 @@ def is_libsvm(start: bytes, schema: Schema | None) -> bool:
     lines = [line.partition("#")[0].strip() for line in lines]
     lines = [line for line in lines if re.search(r"[\s,;|:]", line)][:50]
     if not lines:  # bare labels, or a table of one column
-        return schema is not None and schema.index_base is not None and schema.n_features > 1
+        return schema is not None and schema.any_width and schema.n_features > 1
     return 2 * sum(bool(_ROW_START.match(line)) for line in lines) >= len(lines)
 
 

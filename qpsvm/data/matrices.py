@@ -11,7 +11,7 @@ from qpsvm.common.arrays import dense
 from qpsvm.data.categories import Coded
 from qpsvm.data.dataset import Dataset, Schema
 from qpsvm.data.gaps import Masks, rows_to_use
-from qpsvm.data.labels import Labels, read_labels, unlabelled
+from qpsvm.data.labels import Labels, read_labels
 from qpsvm.data.options import Options
 from qpsvm.data.words import count, plain, quote
 
@@ -22,16 +22,12 @@ Features: TypeAlias = np.ndarray | sparse.csr_matrix
 
 
 def matrix_dataset(
-    X: Features, labels: Labels, rows: np.ndarray, base: int | None, options: Options
+    X: Features, labels: Coded, rows: np.ndarray, base: int | None, options: Options
 ) -> Dataset:
     """`base` is the first index of LIBSVM text, and None for a file whose width is its own."""
     if options.label is not None or options.drop or options.keep or options.categorical:
         raise ValueError("this kind of file has no named columns to choose, drop or keep")
-    if options.task == "regression" and isinstance(labels, Coded):
-        labels = np.array([_target(text, labels) for text in labels.values])[labels.codes]
-    schema, given = options.schema, None if unlabelled(labels).all() else labels
-    if schema is None and options.needs_labels and given is None:
-        raise ValueError("the file has no labels")
+    schema, given = options.schema, _given(labels, options)
     missing = _missing_features(X, rows, 1 if base is None else base)
     used = rows_to_use(missing, "the label", given, rows, options)
     X = X if used.all() else X[used]
@@ -47,6 +43,16 @@ def matrix_dataset(
     else:
         X = fitted_to(schema, X, base is not None, options)
     return Dataset(X, *read_labels(given, used, schema, options), rows[used])
+
+
+def _given(labels: Coded, options: Options) -> Labels | None:
+    if labels.values == [""]:
+        if options.schema is None and options.needs_labels:
+            raise ValueError("the file has no labels")
+        return None
+    if options.task == "regression":
+        return np.array([_target(text, labels) for text in labels.values])[labels.codes]
+    return labels
 
 
 def _target(text: str, labels: Coded) -> float:
@@ -65,7 +71,7 @@ def fitted_to(schema: Schema, X: Features, is_libsvm: bool, options: Options) ->
     if width == d:
         return X
     trained = f"the model takes {count(d, 'kernel value' if schema.precomputed else 'feature')}"
-    if not is_libsvm and (schema.index_base is None or (schema.precomputed and width < d)):
+    if not is_libsvm and (not schema.any_width or (schema.precomputed and width < d)):
         raise ValueError(f"X has {count(width, 'column')}, but {trained}")
     if width > d:
         options.notes.append(trained)

@@ -57,35 +57,38 @@ def decimal_mark(cells: list[str]) -> str | None:
 
 def parse(cells: pa.ChunkedArray, mark: str, out: np.ndarray) -> None:
     """Fill `out` with doubles: NaN where a value is missing, infinite where it is no number."""
-    values = _cast(cells) if mark == "." or not is_text(cells) else None
-    if values is None:
-        cells = _without_missing(pc.ascii_trim_whitespace(cells))
-        if mark == ",":  # a point becomes unreadable, and is left to the grammar
-            values = _cast(pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", "."))
-        else:
-            values = _cast(cells)
-    if values is None:
-        values = _by_grammar(cells.combine_chunks(), mark)
-    np.concatenate([*values.chunks, out[:0]], out=out)  # an empty column has no chunks
+    # The quickest reading that works: as it is, without padding and gaps, or by the grammar.
+    values = (
+        _cast(cells, mark)
+        or _cast(cells := _trimmed(cells), mark)
+        or _by_grammar(cells.combine_chunks(), mark)
+    )
+    np.concatenate(values.chunks, out=out)
 
 
-def _by_grammar(cells: pa.Array, mark: str) -> pa.ChunkedArray:
-    odd = pc.match_substring_regex(cells, "[^ -~]|  ").fill_null(False)
-    respelled = pa.array(map(plain, cells.filter(odd).to_pylist()), pa.string())
-    cells = _without_missing(pc.replace_with_mask(cells, odd, respelled))
-    valid = pc.match_substring_regex(cells, f"^(?:{_GRAMMAR[mark]})$")
-    bare = pc.replace_substring_regex(cells, f"[{_OTHER[mark]} '\u2019]", "")
-    readable = pc.if_else(valid, pc.replace_substring(bare, ",", "."), "inf")
-    return pa.chunked_array([readable.cast(pa.float64())])
-
-
-def _without_missing(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    cells = pc.ascii_trim_whitespace(cells)
     return pc.if_else(pc.is_in(cells, pa.array(_NO_NUMBER)), None, cells)
 
 
-def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+def _by_grammar(cells: pa.Array, mark: str) -> pa.ChunkedArray:
+    odd = pc.invert(pc.match_substring_regex(cells, f"^(?:{_GRAMMAR[mark]})$")).fill_null(False)
+    respelled = [
+        None if cell in _NO_NUMBER else cell if re.fullmatch(_GRAMMAR[mark], cell) else "inf"
+        for cell in map(plain, cells.filter(odd).to_pylist())
+    ]
+    if respelled:
+        cells = pc.replace_with_mask(cells, odd, pa.array(respelled, pa.string()))
+    bare = pc.replace_substring_regex(cells, f"[{_OTHER[mark]} '\u2019]", "")
+    return pa.chunked_array([pc.replace_substring(bare, ",", ".").cast(pa.float64())])
+
+
+def _cast(cells: pa.ChunkedArray, mark: str = ".") -> pa.ChunkedArray | None:
+    if len(cells) > SAMPLE and not _cast(cells[:SAMPLE], mark):
+        return None  # a failing cast is slow, so fail early
+    if mark == "," and is_text(cells):  # a point becomes unreadable, and is left to the grammar
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
     try:
-        cells[:SAMPLE].cast(pa.float64(), safe=False)  # a failing cast is slow, so fail early
         return cells.cast(pa.float64(), safe=False)
     except pa.ArrowInvalid:
         return None

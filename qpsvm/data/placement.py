@@ -13,16 +13,8 @@ Placed = tuple[list[Field], Field | None]  # the features and the label
 
 
 def prediction_roles(table: Table, schema: Schema, options: Options) -> Roles:
-    label = None if options.label is None else table.find(options.label)
     dropped = set(map(table.find, options.drop))
-    present = [field for field in table.fields if field not in dropped and field is not label]
-    if schema.named and table.header:
-        features, found = _by_name(table, schema)
-    elif schema.columns:
-        features, found = _by_position(present, schema, label is None)
-    else:
-        features, found = _in_order(present, set(map(table.find, options.keep)), schema, label)
-    label = label or found
+    features, label = _placed(table, dropped, schema, options)
     if label and (label in dropped or label.is_empty):
         label = None
     used, known = {*features, label}, table.named(schema.identifiers)
@@ -31,6 +23,21 @@ def prediction_roles(table: Table, schema: Schema, options: Options) -> Roles:
     identifiers = [f for f in unused if f not in dropped and (f in known or _names_rows(f))]
     text = {f: c.categories for f, c in zip(features, schema.columns, strict=False) if c.categories}
     return Roles(features, text, label, identifiers)
+
+
+def _placed(table: Table, dropped: set[Field], schema: Schema, options: Options) -> Placed:
+    label = None if options.label is None else table.find(options.label)
+    present = [field for field in table.fields if field not in dropped and field is not label]
+    if schema.named and table.header:
+        features, found = _by_name(table, schema)
+    elif schema.columns:
+        features, found = _by_position(present, schema, label is None)
+    else:
+        kept = set(map(table.find, options.keep))
+        settled = label or not present or present[-1] in kept
+        found = None if settled else _label_among(present, schema)
+        features = _in_order(present, found, kept, schema)
+    return features, label or found
 
 
 def _names_rows(field: Field) -> bool:
@@ -106,28 +113,38 @@ def _suits(field: Field, column: Column) -> bool:
 
 
 def _in_order(
-    present: list[Field], kept: set[Field], schema: Schema, label: Field | None
-) -> Placed:
-    """Match a table to a model that was trained on a matrix, so has no columns to look for."""
-    d, any_width = schema.n_features, schema.index_base is not None  # as LIBSVM text has
-    if not label and present and present[-1] not in kept and (any_width or len(present) != d):
-        find = _label_by_classes if schema.task == "classification" else _label_by_count
-        label = find(present, len(present) - d, schema)
-    features = [field for field in present if field is not label]
+    present: list[Field], label: Field | None, kept: set[Field], schema: Schema
+) -> list[Field]:
+    """The features for a model that was trained on a matrix."""
+    features, d = [field for field in present if field is not label], schema.n_features
     if len(features) != d:
         features = [field for field in features if field in kept or not why_no_feature(field)]
-    if not features or (len(features) != d and not any_width):
+    if not features or (len(features) != d and not schema.any_width):
         raise _wrong_width(present, f"{d:,}, with or without a last one of labels")
-    return features, label
+    return features
+
+
+def _label_among(present: list[Field], schema: Schema) -> Field | None:
+    """The label for a model that was trained on a matrix, so has no columns to look for."""
+    spare = len(present) - schema.n_features
+    if spare == 0 and not schema.any_width:
+        return None
+    for end in present[-1], present[0]:
+        if end.word in LABEL_NAMES and _is_as_named(end, spare, schema):
+            return end
+    find = _label_by_classes if schema.task == "classification" else _label_by_count
+    return find(present, spare, schema)
+
+
+def _is_as_named(field: Field, spare: int, schema: Schema) -> bool:
+    """A column with a label's name may still be a feature, above all if the name is y."""
+    if schema.task == "classification":
+        return _share_of_classes(field, schema) > 0 or (spare != 0 and field.word != "y")
+    return spare > 0 or field.word != "y"
 
 
 def _label_by_classes(present: list[Field], spare: int, schema: Schema) -> Field | None:
     first, last = present[0], present[-1]
-    for end in last, first:
-        if end.word in LABEL_NAMES and (
-            _share_of_classes(end, schema) or (spare and end.word != "y")
-        ):
-            return end
     if last.holds_text or (spare == 1 and not schema.classes):
         return last
     share = _share_of_classes(last, schema)
@@ -139,7 +156,7 @@ def _label_by_classes(present: list[Field], spare: int, schema: Schema) -> Field
         raise _doubt(first)
     if spare <= 0 or why_no_feature(first) or last.holds_fractions:
         return None
-    if schema.index_base is not None:
+    if schema.any_width:
         raise _doubt(last)
     return last
 
@@ -147,9 +164,6 @@ def _label_by_classes(present: list[Field], spare: int, schema: Schema) -> Field
 def _label_by_count(present: list[Field], spare: int, schema: Schema) -> Field | None:
     """Where there are no classes to know it by, the label is the one column too many."""
     first, last = present[0], present[-1]
-    for end in last, first:
-        if end.word in LABEL_NAMES and (end.word != "y" or spare > 0):
-            return end
     if spare <= 0:
         return None
     usable = [field for field in present if not why_no_feature(field)]
@@ -157,7 +171,7 @@ def _label_by_count(present: list[Field], spare: int, schema: Schema) -> Field |
         return usable[-1]
     # Without a name, a column that counts the rows may be a feature, such as the time.
     counts = first.heading is None and first not in usable and not first.holds_text
-    if (extra == 0 and counts) or (extra > 0 and schema.index_base is not None):
+    if (extra == 0 and counts) or (extra > 0 and schema.any_width):
         raise _doubt(last)
     return None
 

@@ -34,26 +34,31 @@ def training_roles(table: Table, options: Options) -> Roles:
     label = _label(table, left_out, kept, options)
     rest = [field for field in table.fields if field not in left_out and field is not label]
     left_out |= {f: why for f in rest if f not in kept and (why := uses.why_no_feature(f))}
-
-    unused = [field for field in table.fields if field in left_out]
-    reasons = listing(f"{quote(field.name)} ({left_out[field]})" for field in unused)
+    left_out = {field: left_out[field] for field in table.fields if field in left_out}
     if not (features := [field for field in rest if field not in left_out]):
-        cause = reasons and f" after leaving out {reasons}"
-        raise ValueError(f"no column is left for features{cause}" + _remedy(rest, left_out))
-    if unused:
-        options.notes.append(f"left out {reasons}")
-    unused = [field for field in unused if left_out[field] in (*uses.NAMING_ROWS, "dropped")]
-    identifiers = [f for f in unused if uses.named_as_identifier(f) or uses.tells_rows_apart(f)]
+        raise _no_features(rest, left_out)
+    if left_out:
+        options.notes.append(f"left out {_with_reasons(left_out)}")
     text = [field for field in features if field in forced or field.holds_text]
-    return Roles(features, dict.fromkeys(text, ()), label, identifiers)
+    return Roles(features, dict.fromkeys(text, ()), label, _identifiers(left_out))
 
 
-def _remedy(candidates: list[Field], left_out: dict[Field, str]) -> str:
+def _with_reasons(left_out: dict[Field, str]) -> str:
+    return listing(f"{quote(field.name)} ({reason})" for field, reason in left_out.items())
+
+
+def _identifiers(left_out: dict[Field, str]) -> list[Field]:
+    unused = [field for field, why in left_out.items() if why in (*uses.NAMING_ROWS, "dropped")]
+    return [f for f in unused if uses.named_as_identifier(f) or uses.tells_rows_apart(f)]
+
+
+def _no_features(candidates: list[Field], left_out: dict[Field, str]) -> ValueError:
+    cause = f" after leaving out {_with_reasons(left_out)}" if left_out else ""
     if "free text" in left_out.values():
-        return "; free text is not supported, so turn it into numbers such as word counts"
-    if any(not field.holds_text and left_out[field] != "dates" for field in candidates):
-        return "; if one of them is a measurement, name it with " + KEEP
-    return ""
+        cause += "; free text is not supported, so turn it into numbers such as word counts"
+    elif any(not field.holds_text and left_out[field] != "dates" for field in candidates):
+        cause += "; if one of them is a measurement, name it with " + KEEP
+    return ValueError("no column is left for features" + cause)
 
 
 def _label(

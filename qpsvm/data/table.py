@@ -42,7 +42,8 @@ class Field:
         n, runs = len(self.cells), [self.cells]
         if n > numbers.SAMPLE:
             runs = [self.cells.slice(k * n // 20, numbers.SAMPLE // 20) for k in range(20)]
-        return [cell for run in runs for cell in run.cast(pa.string()).to_pylist()]
+        texts = runs if numbers.is_text(self.cells) else [run.cast(pa.string()) for run in runs]
+        return [cell for run in texts for cell in run.to_pylist()]
 
     @cached_property
     def sample(self) -> list[str]:

@@ -188,3 +188,9 @@ def test_a_table_may_be_wider_or_narrower_than_libsvm_text(read, content, option
     else:
         data = read(content, **options)
         assert (dense(data.X)[0].tolist(), data.y is not None) == (row, labelled)
+
+
+def test_a_model_trained_on_arrays_leaves_out_names_as_it_does_numbered_rows(read):
+    rows = "".join(f"n{i},{i}.5,7,{i % 2}\n" for i in range(12))
+    data = read("who,a,b,c\n" + rows, schema=Schema(2, classes=(0, 1)))
+    assert (data.X[1].tolist(), data.y[1], data.identifiers["who"][1]) == ([1.5, 7], 1, "n1")
