@@ -32,13 +32,18 @@ def save(docs: Path, suite: str, rows: Sequence[Row]) -> None:
         f"<sub>{datetime.date.today()}. {environment.machine()}; {thread_count()} threads.</sub>"
     )
     blocks = {suite: f"{table(rows)}\n\n{stamp}", "versions": _versions()}
-    _fill(docs / "benchmarks.md", {name: f"\n\n{text}\n\n" for name, text in blocks.items()})
+    save_blocks(docs / "benchmarks.md", blocks)
     groups = {suite: list(rows)}
     for row in rows:
         groups.setdefault(f"{suite}, {row.get('task', row.get('kernel'))}", []).append(row)
     text = (docs / "performance.md").read_text(encoding="utf-8")
     wanted = {name: own for name, own in groups.items() if f"<!-- begin {name} -->" in text}
     _fill(docs / "performance.md", {name: summary(own) for name, own in wanted.items()})
+
+
+def save_blocks(page: Path, blocks: Mapping[str, str]) -> None:
+    """Replace what stands between each name's markers."""
+    _fill(page, {name: f"\n\n{text}\n\n" for name, text in blocks.items()})
 
 
 def _fill(page: Path, texts: Mapping[str, str]) -> None:

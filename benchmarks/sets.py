@@ -110,7 +110,7 @@ MADE: dict[str, Callable[[], Data]] = {
     "magic04-duplicated": partial(sample, "magic04", 2500, copies=4),
     "magic04-5k": partial(sample, "magic04", 5000),
 }
-HELD_OUT = {  # from all tuning of the solvers, so keep them out of it
+HELD_OUT = {  # keep them out of all tuning of the solvers
     *("w8a", "ijcnn1", "ijcnn1.t", "eeg-eye-state", "usps", "kin8nm", "diamonds", "mammography"),
     *("Dry_Bean", "svmguide3", "leukemia", "wine", "one-hot"),
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 import qpsvm
-from benchmarks.page import save
+from benchmarks.page import save_blocks
 from qpsvm.cli.progress import progress
 from qpsvm.reports.tables import format_table
 from qpsvm.studies import statistics
@@ -35,11 +35,14 @@ def fill_in(page: Path, results: pd.DataFrame) -> None:
         picture = f"images/which-solver-{tol:g}.png"
         save_figure(page.parent / picture, partial(qpsvm.plot_profile, rows), legend_height(rows))
         profiles.append(f"To a gap of {tol:g}:\n\n![Performance profile at {tol:g}]({picture})")
-    save(page, "times", "\n\n".join(tables))
-    save(page, "profiles", "\n\n".join(profiles))
-    save(page, "claims", _claims(results))
     machine, *versions = environment(results).items()
-    save(page, "machine", f"Measured on {machine[1]}, with {', '.join(map(' '.join, versions))}.")
+    blocks = {
+        "times": "\n\n".join(tables),
+        "profiles": "\n\n".join(profiles),
+        "claims": _claims(results),
+        "machine": f"Measured on {machine[1]}, with {', '.join(map(' '.join, versions))}.",
+    }
+    save_blocks(page, blocks)
 
 
 def _claims(results: pd.DataFrame) -> str:
