@@ -22,7 +22,7 @@ from qpsvm.problems.status import Status
 from qpsvm.runs.qp_verdicts import certificate_of, checked_answer, judge_qp, start_from
 from qpsvm.runs.resources import processor_clock, threads_held
 from qpsvm.runs.solution import Outcome, QPSolution, Solution, Timings, outcome_of
-from qpsvm.runs.verdicts import judge
+from qpsvm.runs.verdicts import judge, with_slips
 from qpsvm.solvers.starts import carry_over
 from qpsvm.verifier.bounds import certify, without_convexity
 from qpsvm.verifier.certificate import Certificate
@@ -177,6 +177,8 @@ def attempts(
             certificate: Any = certificate_of(problem, answer, request)
         else:
             certificate = _certificate(problem, answer, request)
+            if certificate and entry.registered and not request.out_of_time:
+                certificate = with_slips(certificate, problem, answer)
         solution = _solution(blank, answer, certificate, request)
         working, checking = working + paused - began, checking + clock() - paused
         timings = Timings(answer.build_seconds, working - answer.build_seconds, checking)

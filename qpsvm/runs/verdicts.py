@@ -1,16 +1,19 @@
 """From a certificate and a solver's claim to a status and a message."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from qpsvm.common.messages import argument, python_only
+from qpsvm.problems.answers import Answer
 from qpsvm.problems.families import FAMILIES
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 from qpsvm.problems.sums import kernel_errors
 from qpsvm.verifier.certificate import Certificate
 from qpsvm.verifier.indefinite import NO_BOUNDS
+from qpsvm.verifier.marking import NEARLY_RIGHT, mark
 
 RESUME = {  # what ran out, and the advice
     Status.time_limit: (
@@ -60,6 +63,16 @@ def ran_out(claim: Status, reached: str) -> str:
     return f"Out of {limit} {reached}. " + advice + "."
 
 
+def with_slips(found: Certificate, problem: Problem, answer: Answer) -> Certificate:
+    """The certificate with the usual slips named, if a finished answer is far from right."""
+    finished = answer.claim in (Status.optimal, None) and not found.infeasible
+    if not (finished and found.shortfall > NEARLY_RIGHT):
+        return found
+    b = answer.b if problem.terms.looseness else None
+    marked = mark(problem, answer.alpha, b, answer.w, found.tol)
+    return replace(found, slips=marked.slips, once_undone=marked.once_undone)
+
+
 def without_numbers(claim: Status | None, solver_status: str) -> tuple[Status, str]:
     status = claim if claim in RESUME else Status.failed
     word = f"{solver_status!r} and " if solver_status else ""
@@ -67,6 +80,8 @@ def without_numbers(claim: Status | None, solver_status: str) -> tuple[Status, s
 
 
 def _likely_cause(problem: Problem, certificate: Certificate, claim: Status | None) -> str:
+    if certificate.slips:
+        return " ".join(map(str, certificate.slips))
     if claim is Status.infeasible:
         return "The solver claimed infeasibility, but its evidence does not hold."
     if problem.hard_margin and math.isinf(certificate.primal):

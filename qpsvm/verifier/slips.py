@@ -159,12 +159,14 @@ def another_C(given: Attempt) -> Suspicions:
     problem = given.problem
     if given.alpha is None or "C" not in FAMILIES[problem.family].parameters:
         return
+    terms = problem.terms
+    reach = (terms.on_sides(given.c) / terms.sides.prices).max()
+    if not terms.squared and abs(reach - 1) <= NOTICEABLE:
+        return  # the largest multipliers are at this C's bound
     unit = problem.with_C(1).terms
     each, prices = unit.on_sides(given.c), unit.sides.prices
     C = float((each / prices).max())
-    if not unit.squared and abs(C / problem.C - 1) <= NOTICEABLE:
-        return
-    slacks = unit.excesses(*_with_offsets(problem.terms, given.c, given.sums)).clip(0)
+    slacks = unit.excesses(*_with_offsets(terms, given.c, given.sums)).clip(0)
     capped = each >= (1 - NOTICEABLE) * C * prices
     if unit.squared:  # alpha is 2 C_i times the slack
         C, capped = float(each.sum() / (2 * prices @ slacks)), each > 0

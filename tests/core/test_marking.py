@@ -194,3 +194,14 @@ def test_a_pickle_keeps_the_marks_and_leaves_the_data():
     assert copy.worst_rows().equals(found.worst_rows())
     solution = pickle.loads(pickle.dumps(solve(THREE)))
     assert solution.certificate.problem is solution.problem
+
+
+def test_a_registered_solvers_slip_is_named_in_its_message(monkeypatch):
+    def signed(problem, request):
+        yield qpsvm.Answer(np.array([0.25, 0, -0.25]), -2.0, claim="optimal")
+
+    monkeypatch.setattr("qpsvm.backends.registry._backends", {})
+    qpsvm.register_backend("signed", signed)
+    solution = solve(THREE, backend="signed")
+    assert (solution.status, names(solution.certificate)) == ("inaccurate", ["alpha times y"])
+    assert "The multipliers are alpha times y" in solution.message
