@@ -50,8 +50,10 @@ def _simplest(attempt: Attempt, suspects: Sequence[Suspect]) -> Explanation:
     good = [each for each in _explanations(attempt, suspects) if _left(each) <= limit]
     if not good:
         return (), attempt
+    good = [each for each in good if not each[1].afresh] or good
     enough = max(MUCH_BETTER * min(map(_left, good)), attempt.tol)
-    return min((each for each in good if _left(each) <= enough), key=_complexity)
+    # Among equals, the order of the suspects decides.
+    return min((each for each in good if _left(each) <= enough), key=lambda each: len(each[0]))
 
 
 def _explanations(attempt: Attempt, suspects: Sequence[Suspect]) -> Iterator[Explanation]:
@@ -67,9 +69,3 @@ def _explanations(attempt: Attempt, suspects: Sequence[Suspect]) -> Iterator[Exp
 
 def _left(explanation: Explanation) -> float:
     return explanation[1].found.shortfall
-
-
-def _complexity(explanation: Explanation) -> tuple[float, ...]:
-    """Among equals, the order of the suspects decides."""
-    slips, undone = explanation
-    return undone.afresh, len(slips)

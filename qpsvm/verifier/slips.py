@@ -231,7 +231,7 @@ SUSPECTS = (
     classes_swapped,
     another_scale,
     another_nu,
+    one_multiplier,  # before C, since it gives rows a loss that a smaller C would forgive
     another_C,
-    one_multiplier,
     sign_of_b,
 )
