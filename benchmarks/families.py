@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from sklearn import svm
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import scale
 
 import qpsvm
@@ -111,7 +110,7 @@ def linear_fit(name: str, estimator: str) -> Iterator[Row]:
     for loss in LOSSES[estimator]:
         libraries = {"qpsvm": qpsvm, "scikit-learn": svm}
         models = {who: getattr(module, estimator)(loss=loss) for who, module in libraries.items()}
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with warnings.catch_warnings(action="ignore"):  # of their limit, and our constant models
             seconds = {who: timed(partial(model.fit, X, y))[0] for who, model in models.items()}
         row = {"set": name, "size": shape(X), "loss": loss, **seconds_cells(seconds)}
         verified = all(found.optimal for found in models["qpsvm"].certificates_)

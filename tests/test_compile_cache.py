@@ -1,10 +1,12 @@
 """Compiled code is what the sources say, whatever the cache holds."""
 
+import gc
 import os
 import subprocess
 import sys
 
 import pytest
+from numba import TypingError
 
 from qpsvm.numerics.compiled import compiled
 
@@ -104,3 +106,12 @@ made = {{}}
 exec('def f(x): return x + 1', made)
 print(numba.njit(made['f'])(1))"""
     assert python(code, folder) == "2"
+
+
+def test_compiling_leaves_the_garbage_collector_as_it_was(monkeypatch, tmp_path):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    before = gc.get_threshold()
+    assert compiled(lambda x: x + 1)(1) == 2
+    with pytest.raises(TypingError):
+        compiled(lambda x: x.missing)(1)
+    assert gc.get_threshold() == before

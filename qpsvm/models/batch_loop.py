@@ -79,10 +79,11 @@ def solve_pairs(
             negative, across, positive, corners, split, held, slots, lines, block, spare, whole[3]
         )
         _begin(terms, c)
-        gap, error = math.inf, 0.0
+        gap, error, spent = math.inf, 0.0, 0.0
         for attempt in range(3):  # then aim past the margin by as much as rounding could hide
             aim = min(2 * error, record.tol)
-            record.iterations += optimise(pair, terms, c, aim, record.tol, attempt > 0)
+            steps, spent = optimise(pair, terms, c, aim, record.tol, attempt > 0, spent)
+            record.iterations += steps
             if not (_tidy(terms, c) and times(pair, c, f)):
                 break
             errors = spare[0, :n]
@@ -97,7 +98,7 @@ def solve_pairs(
             for i in range(n):
                 line, error = b if i < split else a, max(error, errors[i])
                 books.alpha[line, own[i]], books.scores[line, own[i]] = abs(c[i]), f[i] + record.b
-            if gap <= record.tol:
+            if gap <= record.tol or spent >= 1:
                 break
         worst = max(worst, gap)
     return worst

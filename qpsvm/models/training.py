@@ -37,6 +37,7 @@ from qpsvm.runs.solution import Solution
 from qpsvm.runs.solving import solve
 
 CLOSE = 0.1  # the gap within which an answer of the batch is a good start
+MOST_DETECTED = 1000  # rows of a one-class fit, past which `solve` is quicker than a batch
 BATCH_STEPS = 10  # a variable, which `max_iter` must allow if the batch is to go unchecked
 
 
@@ -136,9 +137,10 @@ class Run:
 
     def _solve_lone_part(self) -> bool:
         data, linear = self.prepared.data, self.prepared.kernel.name == "linear"
-        variables = len(data.rows) * (1 if data.targets is None else 2)
-        fits = variables <= MOST_HELD and 16 * variables**2 <= self.cache_size * 2**20
-        if self.start or not fits or not (gram := self._gram_for(2 * len(data.rows))):
+        rows, twins = len(data.rows), data.targets is not None
+        small = rows <= (MOST_HELD // 2 if twins else MOST_DETECTED)
+        fits = 16 * (rows * (1 + twins)) ** 2 <= self.cache_size * 2**20
+        if self.start or not (small and fits and (gram := self._gram_for(2 * rows))):
             return False
         solve_lone_part(gram, linear, [draft.ledger for draft in self.drafts], self.deadline)
         self._tell(1)

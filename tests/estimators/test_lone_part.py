@@ -99,3 +99,12 @@ def test_a_constant_model_is_reported(model):
     with warnings.catch_warnings(record=True, action="always") as caught:
         assert model.fit(X - X.mean(axis=0), y).fit_status_ == 0
     assert ["says little" in str(each.message) for each in caught] == [True]
+
+
+def test_a_stiff_problem_is_handed_on_before_long(monkeypatch):
+    """Compiled code looks at no clock, so its work must have a limit of its own."""
+    X, y, _ = rows(750)
+    monkeypatch.setattr(training, "map_solves", lambda *_: None)  # nothing is solved again
+    [found] = training.train(X, y, Settings(family="nu_svr", C=1e7, batch_from=1)).certificates
+    assert 0 < found.iterations < 3 * 8 * 1500  # three rounds of SMO on all the variables
+    assert found.dual < found.primal < np.inf

@@ -12,6 +12,7 @@ from qpsvm.common.arrays import Floats, Indices
 from qpsvm.numerics.compiled import inlined, inner
 from qpsvm.numerics.summation import add_rows
 from qpsvm.problems.terms import Packed
+from qpsvm.solvers.blocks.active_set import WORK as MOST_WORK
 from qpsvm.solvers.blocks.active_set import pivot_in_groups
 from qpsvm.solvers.blocks.second_order import descend_together, take_turns
 from qpsvm.solvers.optimality import survey
@@ -101,9 +102,12 @@ def levels_of(pair: Pair, terms: Packed, c: Floats, residual: Floats) -> tuple[f
 
 
 @inlined
-def optimise(pair: Pair, terms: Packed, c: Floats, aim: float, tol: float, exact: bool) -> int:
-    """Improve a feasible c in place, and return the steps taken.
+def optimise(
+    pair: Pair, terms: Packed, c: Floats, aim: float, tol: float, exact: bool, spent: float
+) -> tuple[int, float]:
+    """Improve a feasible c in place. Return the steps taken, and the share of work now `spent`.
 
+    It stops once all is spent, since nothing here looks at the clock or hears Ctrl-C.
     `aim` is how far past each bend to go. `exact` insists on the last digit.
     """
     n, steps, goal = len(c), np.int64(0), math.inf
@@ -126,10 +130,11 @@ def optimise(pair: Pair, terms: Packed, c: Floats, aim: float, tol: float, exact
         if goal < math.inf and not more:
             break
         settling = settling or not more or pair.held[0] == n
-        steps, goal = _descend(pair, terms, c, residual, margin, tol, settling, exact, steps)
-        if settling and pair.held[0] == n:
+        steps, goal, work = _descend(pair, terms, c, residual, margin, tol, settling, exact, steps)
+        spent += work / MOST_WORK
+        if spent >= 1 or (settling and pair.held[0] == n):
             break
-    return int(steps)
+    return int(steps), spent
 
 
 @inlined
@@ -172,8 +177,11 @@ def _descend(
     settling: bool,
     exact: bool,
     steps: int,
-) -> tuple[int, float]:
-    """Solve on the working set: roughly, or if `settling`, to the violation that is returned."""
+) -> tuple[int, float, float]:
+    """Solve on the working set: roughly, or if `settling`, to the violation that is returned.
+
+    The steps come before it, and the operations after.
+    """
     count, K, work = pair.held[0], pair.block, pair.work
     residual, c, group = work[0, :count], work[1, :count], pair.places[:count]
     lower, upper, signs = work[2, :count], work[3, :count], work[4, :count]
@@ -182,13 +190,13 @@ def _descend(
         residual[s], c[s], signs[s] = every_residual[i], every_c[i], terms.signs[i]
         lower[s], upper[s] = terms.lower[i], terms.upper[i]
         group[s] = terms.exact_budget and i < pair.split
-    goal, limit = ROUGH * margin, 8 * count
+    goal, limit, operations = ROUGH * margin, 8 * count, 0.0
     for last in range(2):
         if terms.exact_budget:
             taken = take_turns(K, residual, c, lower, upper, signs, goal, limit)
         else:
             taken = descend_together(K, residual, c, lower, upper, goal, limit)
-        steps += taken
+        steps, operations = steps + taken, operations + 2.0 * taken * count
         free, size, exposed, square = 0, 0.0, 0.0, 0.0
         for s in range(count):
             size, square = size + abs(c[s]), square - c[s] * residual[s]
@@ -199,10 +207,12 @@ def _descend(
         goal *= size / exposed if size < exposed < math.inf else 1.0
         cheap = free <= FEW or free * free * free < 8 * steps * count
         if taken == limit or (settling and not last and (exact or cheap)):
-            steps += abs(pivot_in_groups(K, residual, c, lower, upper, group, goal / 1000))
+            pivots = pivot_in_groups(K, residual, c, lower, upper, group, goal / 1000)
+            steps += abs(pivots)
+            operations += pivots * free * (count + free) if pivots >= 0 else MOST_WORK
             break
         if not settling:
             break
     for s in range(count):
         every_c[pair.held[s + 1]] = c[s]
-    return steps, goal if settling else math.inf
+    return steps, goal if settling else math.inf, operations
