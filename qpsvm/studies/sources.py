@@ -12,6 +12,7 @@ import numpy as np
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices
+from qpsvm.common.messages import Argument, Message, message_of
 from qpsvm.data.bundled import BUNDLED, bundled
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.labels import two_classes
@@ -38,6 +39,12 @@ KEYS = {
     "bundled": ["bundled", *CLASSES, *COMMON],
     "X": ["X", "y", *COMMON],
     "qp": ["qp", "name"],
+}
+# The arguments of `read_data` that a study spells otherwise.
+_RENAMED: dict[object, str] = {
+    Argument("task", ("regression",)): 'family = "epsilon_svr"',
+    Argument("task", ("classification",)): "positive = ...",
+    Argument("keep_missing", (True,)): "impute = true",
 }
 
 
@@ -143,7 +150,7 @@ def _load(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid) ->
     else:
         data = _dataset(entry, name, path, grid)
         X, y, weights, one_hot = data.X, data.y, data.weights, data.schema.one_hot
-        summary = data.summary.removeprefix(f"{data.name}: ")
+        summary = _reworded(data.summary).removeprefix(f"{data.name}: ")
     try:
         X = with_gaps(X) if impute else inputs.matrix(X)
         y = _checked_y(y, X.shape[0], grid.task)
@@ -174,12 +181,19 @@ def _dataset(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid)
     options["keep_missing"] = entry.get("impute", False)
     if classifies and not entry.keys() & CLASSES:
         del options["task"]  # so that measurements are named as such
-    data = read_data(path, **options) if path else bundled(entry["bundled"])
+    try:
+        data = read_data(path, **options) if path else bundled(entry["bundled"])
+    except ValueError as error:
+        raise ValueError(_reworded(message_of(error))) from error
     if data.schema.precomputed and not precomputed:
         raise ValueError(f'Data {name} is a kernel matrix, so set kernels = ["precomputed"].')
     if grid.task not in (data.schema.task, "detection"):
         raise ValueError(f"Data {name} is for {data.schema.task}, so it needs another family.")
     return two_classes(data, entry.get("positive"), entry.get("negative")) if classifies else data
+
+
+def _reworded(message: str) -> str:
+    return "".join(_RENAMED.get(part, str(part)) for part in Message(message).parts)
 
 
 def _checked_y(y: Any, n: int, task: str) -> Floats:

@@ -147,3 +147,16 @@ def test_a_public_set_comes_from_its_folder(tmp_path, performed, monkeypatch):
         qpsvm.run_study(study, tmp_path)
     (tmp_path / "two.bz2").write_bytes(bz2.compress(b"1 1:1\n-1 1:2\n"))
     assert qpsvm.run_study(study, tmp_path)[["data", "rows"]].to_numpy().tolist() == [["two", 2]]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("x,c\n1,a\n,b\n", "drop_missing=True .*; impute = true keeps"),
+        ("x,c\n1,.5\n2,1.5\n3,2.5\n", 'use family = "epsilon_svr"'),
+    ],
+)
+def test_advice_on_a_data_file_names_a_studys_keys(tmp_path, text, advice):
+    (tmp_path / "data").write_text(text)
+    with pytest.raises(ValueError, match=advice):
+        qpsvm.run_study({"data": str(tmp_path / "data")}, tmp_path / "out", 1)
