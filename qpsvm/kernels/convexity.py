@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qpsvm.common import inputs
-from qpsvm.common.arrays import TINY, Floats, Indices, dense, read_only
+from qpsvm.common.arrays import TINY, Floats, Indices, Matrix, dense, read_only
 from qpsvm.common.messages import Message, argument, python_only
 from qpsvm.kernels.data_gram import gram_of
-from qpsvm.kernels.formulas import make_kernel
+from qpsvm.kernels.formulas import Kernel, make_kernel
 from qpsvm.kernels.gram import Gram, KeptGram, RoundedGram, StoredGram
 from qpsvm.numerics.compiled import compiled
 from qpsvm.numerics.threads import parallel_map
@@ -98,6 +98,21 @@ class CheckedGram(NamedTuple):
     given: Gram
     convexity: str = "checked"
     delta: float = 0.0
+
+
+def checked_gram(
+    kernel: Kernel, X: Matrix, rows: Indices, balanced: bool, lenient: bool, assume_psd: bool
+) -> CheckedGram | None:
+    """The matrix of a kernel that needs a check, or None if its formula is taken on trust."""
+    n, rows = X.shape[0], rows.copy()
+    if not (assume_psd or lenient):
+        refuse_past_limit(len(rows) if kernel.name == "precomputed" else n)
+    if kernel.name == "precomputed":
+        return checked_matrix(X, rows, balanced, lenient, assume_psd)
+    if kernel.name == "callable" and (n <= CHECK_LIMIT or not assume_psd):
+        K = gram_of(kernel, X).block().T.copy()
+        return checked_matrix(K, rows, balanced, lenient, assume_psd)
+    return None if assume_psd else checked_formula(gram_of(kernel, X), rows, balanced, lenient)
 
 
 def checked_formula(source: Gram, rows: Indices, balanced: bool, lenient: bool) -> CheckedGram:

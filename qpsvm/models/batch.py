@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.common.arrays import Floats, Indices
+from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
 from qpsvm.kernels.gram import Gram
 from qpsvm.models.batch_loop import Books, Classes, solve_pairs
 from qpsvm.models.certificates import constancy
@@ -63,6 +63,8 @@ def solve_batch(
     bands, heads = _bands(starts.tolist())
     edges = starts[[*heads, count]]
     sizes = np.array(gram.magnitudes), np.array(gram.roundoffs)
+    if gram.doubt:  # each value stands for its mirror image too
+        sizes[1][:] += gram.doubt / (ROUNDOFF * sizes[0] * sizes[0].min())
     classes = Classes(rows, starts, starts[:-1] - edges[bands], *sizes, linear)
     largest = np.maximum.reduceat(starts[1:] - starts[:-1], heads).tolist()
     first = np.empty((0, 0)) if start is None else _carried(start, path[0])
@@ -114,7 +116,8 @@ def solve_batch(
         own |= {band: own_block(band) for band in used if band not in own}  # each on all threads
         parallel_map(solve_piece, pieces)
     for ledger, constant in zip(path, flat, strict=True):
-        if constant.any() and (places := np.flatnonzero(constant & ledger.verified).tolist()):
+        if constant.any() and (flat_optima := constant & ledger.verified & ledger.has_bounds).any():
+            places = np.flatnonzero(flat_optima).tolist()
             ledger.findings.update(dict.fromkeys(places, constancy(ledger.certificate(places[0]))))
 
 

@@ -12,15 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.common.arrays import Floats, Indices, dense
-from qpsvm.kernels.data_gram import gram_of
-from qpsvm.kernels.gram import Gram, KeptGram, StoredGram
-from qpsvm.models.batch import small_pairs, solve_batch
+from qpsvm.common.arrays import Floats, Indices
+from qpsvm.kernels.gram import Gram
+from qpsvm.models.batch import solve_batch
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.pairs import pair_numbers
 from qpsvm.models.parallel import map_solves
 from qpsvm.models.sigmoids import fit_sigmoids
-from qpsvm.models.space import MOST_HELD
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import limit_threads, thread_count
 from qpsvm.problems.problem import Problem
@@ -62,8 +60,8 @@ def cross_validated_sigmoids(run: "Run", C: float, ledger: Ledger) -> Floats:
     weights = np.ones(len(ledger.owners)) if weights is None else weights
     folds = Folds(ledger, deal(ledger.owners, weights, run.settings.seed), run.deadline)
     # There are no folds if every class is one row.
-    if len(folds.factors) and (batch := run.batch or _unchecked_batch(run, C, ledger)):
-        folds.solve_together(*batch, linear=run.prepared.kernel.name == "linear")
+    if len(folds.factors) and run.batch:
+        folds.solve_together(*run.batch, linear=run.prepared.kernel.name == "linear")
     folds.solve_apart(run, C)
     if missing := np.count_nonzero(~folds.solved):
         cause = "time_limit ran out" if clock() >= run.deadline else "nu is too small for them"
@@ -73,34 +71,6 @@ def cross_validated_sigmoids(run: "Run", C: float, ledger: Ledger) -> Floats:
             stacklevel=2,
         )
     return fit_sigmoids(ledger, folds.values, weights)
-
-
-def _unchecked_batch(run: "Run", C: float, ledger: Ledger) -> tuple[Indices, Gram] | None:
-    """The small pairs, under a kernel that needs a check. Folds claim no bounds, and skip it."""
-    settings, kernel, X = run.settings, run.prepared.kernel, run.prepared.data.X
-    usual = (settings.formulation, settings.backend) == ("kernel_dual", "auto")
-    hinged = settings.intercept == "free" and not settings.squared and not ledger.against_rest
-    if kernel.is_known_psd or not (usual and hinged) or len(ledger) < settings.batch_from:
-        return None
-    if clock() >= run.deadline or run.max_iter < math.inf:
-        return None
-    if not ledger.has_bounds.all() and (math.inf == C or run.prepared.family.needs_direction):
-        return None  # it may be unbounded, or rho may have either sign
-    sizes, room = np.bincount(ledger.owners + 1)[1:], run.cache_size * 2**20
-    if len(sizes) == 2 and sizes.sum() > MOST_HELD:
-        return None
-    gram: Gram
-    if kernel.name == "precomputed":
-        K = np.ascontiguousarray(dense(X))
-        gram = StoredGram(K, np.full(len(K), math.sqrt(max(K.max(), -K.min()))))
-    elif kernel.name != "callable":
-        gram = gram_of(kernel, X)
-    elif 8 * X.shape[0] ** 2 < room / 2:  # the function may not be safe under threads
-        with limit_threads(1):
-            gram = KeptGram(gram_of(kernel, X))
-    else:
-        return None
-    return (pairs, gram) if len(pairs := small_pairs(sizes, gram, False, room)) else None
 
 
 class Folds:

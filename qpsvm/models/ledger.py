@@ -18,6 +18,7 @@ from qpsvm.problems.status import Status
 from qpsvm.problems.terms import Terms
 
 CONVEXITIES = ("known", "checked", "assumed", "refuted", *WITHOUT_BOUNDS)
+FIRST_WITHOUT_BOUNDS = CONVEXITIES.index(WITHOUT_BOUNDS[0])
 ENDINGS = (Status.inaccurate, Status.time_limit, Status.iteration_limit)
 _OR_RESUME = python_only(", or resume with warm_start") + "."
 ADVICE = {
@@ -110,7 +111,7 @@ class Ledger(Sequence[PairCertificate]):
 
     @property
     def has_bounds(self) -> NDArray[np.bool_]:
-        return self.numbers["convexity"] < CONVEXITIES.index(WITHOUT_BOUNDS[0])
+        return self.numbers["convexity"] < FIRST_WITHOUT_BOUNDS
 
     @property
     def assumes_psd(self) -> bool:

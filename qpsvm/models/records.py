@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from qpsvm.common.arrays import Floats
+from qpsvm.common.arrays import ROUNDOFF, Floats
+from qpsvm.models.ledger import FIRST_WITHOUT_BOUNDS
 from qpsvm.numerics.compiled import borrowing
 from qpsvm.problems.feasibility import imbalance, misses
 from qpsvm.problems.terms import Packed, hinge_gaps, squared_gaps
@@ -27,6 +28,7 @@ def fill_record(
     record.scale, record.rounding = max(abs(record.primal), abs(record.dual)), above + below
     miss, size = misses(terms, c)
     gaps, violation, low, high = 0.0, 0.0, math.inf, -math.inf
+    convex = record.convexity < FIRST_WITHOUT_BOUNDS
     for i in range(len(c)):
         f = scores[i] + b
         for sign, price in ((1.0, terms.upper[i]), (-1.0, -terms.lower[i])):
@@ -34,16 +36,24 @@ def fill_record(
                 excess, own = sign * (terms.target[i] - f) - epsilon, max(sign * c[i], 0.0)
                 if terms.squared:
                     gaps += squared_gaps(own, price, excess)
-                else:
+                elif convex:
                     gaps += hinge_gaps(own, 0.0 if terms.hard else price, excess)
+                else:  # this is the verdict, so it takes each score at its worst
+                    doubt = errors[i] + 4 * ROUNDOFF * (abs(f) + abs(terms.target[i]))
+                    below_bend = hinge_gaps(own, price, excess - doubt)
+                    gaps += max(below_bend, hinge_gaps(own, price, excess + doubt))
                 violation, low, high = max(violation, excess), min(low, f), max(high, f)
     if not math.isnan(terms.budget):
         gaps += abs(epsilon * (terms.budget - size))
     record.w_norm, record.dual_feasibility = math.sqrt(max(w[0], 0.0)), miss / size if size else 0
     record.primal_feasibility = violation if terms.hard else 0.0
+    if not convex:  # as in `without_bounds`, for a C-SVC
+        record.primal = record.dual = math.nan
+        record.scale = min(record.scale, size) if size else record.scale
     finite = 0 < record.scale < math.inf
     size = record.scale if finite else size if size else 1.0
     record.complementarity = gaps / size
     record.stationarity = math.sqrt(record.stationarity / (2 * size))
     gap = (record.primal - record.dual) / record.scale if finite else math.inf
+    gap = gap if convex else record.complementarity
     return max(gap, record.primal_feasibility), low, high

@@ -13,6 +13,7 @@ from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Indices
 from qpsvm.common.messages import message_of
 from qpsvm.data.dataset import Schema
+from qpsvm.kernels.convexity import CheckedGram
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.gram import Gram, KeptGram
 from qpsvm.models.batch import small_pairs, solve_batch
@@ -29,6 +30,7 @@ from qpsvm.models.prepared import Prepared
 from qpsvm.models.reuse import carried_over, from_vectors, pruned
 from qpsvm.models.settings import Settings
 from qpsvm.models.space import MOST_HELD
+from qpsvm.models.whole_check import checked_whole, note_convexity
 from qpsvm.numerics.compiled import clock
 from qpsvm.numerics.threads import limit_threads
 from qpsvm.problems.problem import LINEAR_WIDTH, Problem
@@ -105,7 +107,7 @@ class Run:
             return
         if settings.intercept != "free":
             self.batched = self._solve_linear_parts()
-        elif self.prepared.kernel.is_known_psd and not settings.squared:
+        elif not settings.squared:
             self.batched = self._solve_pairs() if self.prepared.codes else self._solve_lone_part()
         for draft, done in zip(self.drafts if self.batched else (), self.done, strict=False):
             done |= draft.ledger.verified
@@ -127,12 +129,16 @@ class Run:
         sizes = np.array([len(rows) for rows in self.prepared.data.members.values()])
         if self.prepared.against_rest or (len(sizes) == 2 and sizes.sum() > MOST_HELD):
             return False  # `solve` shares one large pair among threads
-        gram = self._gram_for(2 * sizes.max())
-        if not gram or not len(pairs := small_pairs(sizes, gram, linear, self.cache_size * 2**20)):
+        found = self._gram_for(2 * sizes.max())
+        room = self.cache_size * 2**20
+        if not found or not len(pairs := small_pairs(sizes, found.gram, linear, room)):
             return False
-        self.batch, ledgers = (pairs, gram), [draft.ledger for draft in self.drafts]
-        earlier = self.start.certificates or None if self.start else None
-        solve_batch(pairs, gram, linear, ledgers, earlier, self.deadline, self._tell)
+        self.batch, ledgers = (pairs, found.gram), [draft.ledger for draft in self.drafts]
+        for ledger in ledgers if found.convexity != "known" else ():
+            note_convexity(ledger, pairs[:, 0], found.convexity)
+        convex = found.convexity != "indefinite"  # or another start could lead to another model
+        earlier = self.start.certificates or None if self.start and convex else None
+        solve_batch(*self.batch, linear, ledgers, earlier, self.deadline, self._tell, convex)
         return True
 
     def _solve_lone_part(self) -> bool:
@@ -140,20 +146,26 @@ class Run:
         rows, twins = len(data.rows), data.targets is not None
         small = rows <= (MOST_HELD // 2 if twins else MOST_DETECTED)
         fits = 16 * (rows * (1 + twins)) ** 2 <= self.cache_size * 2**20
-        if self.start or not (small and fits and (gram := self._gram_for(2 * rows))):
+        if self.start or not (small and fits and (found := self._gram_for(2 * rows))):
             return False
-        solve_lone_part(gram, linear, [draft.ledger for draft in self.drafts], self.deadline)
+        solve_lone_part(found.gram, linear, [draft.ledger for draft in self.drafts], self.deadline)
         self._tell(1)
         return True
 
-    def _gram_for(self, variables: int) -> Gram | None:
+    def _gram_for(self, variables: int) -> CheckedGram | None:
         """The kernel for a batch whose parts have up to so many variables, if it may run."""
+        prepared = self.prepared
         if self.max_iter < BATCH_STEPS * variables:
             return None
-        gram = gram_of(self.prepared.kernel, self.prepared.data.X)
-        if not gram.magnitudes.max() < inputs.LARGEST_VALUE:
-            return None  # `Problem` says what is wrong
-        return gram if self.prepared.gram is None else KeptGram(gram, self.prepared.gram)
+        if not prepared.kernel.is_known_psd:
+            hard, seconds = math.inf == self.drafts[-1].C, self.deadline - clock()
+            found = checked_whole(prepared, hard, seconds) if prepared.codes else None
+        else:
+            gram = gram_of(prepared.kernel, prepared.data.X)
+            gram = gram if prepared.gram is None else KeptGram(gram, prepared.gram)
+            found = CheckedGram(gram, gram, "known")
+        fits = found and found.gram.magnitudes.max() < inputs.LARGEST_VALUE
+        return found if fits else None  # `Problem` says what is wrong
 
     def solve_apart(self) -> None:
         """Give each part that is left to `solve`, while there is time."""

@@ -13,12 +13,9 @@ from qpsvm.common.caching import cached_property
 from qpsvm.common.messages import python_only
 from qpsvm.kernels.centring import Centred, centred
 from qpsvm.kernels.convexity import (
-    CHECK_LIMIT,
     WITHOUT_BOUNDS,
     CheckedGram,
-    checked_formula,
-    checked_matrix,
-    refuse_past_limit,
+    checked_gram,
 )
 from qpsvm.kernels.data_gram import gram_of
 from qpsvm.kernels.duplicates import first_equal_rows
@@ -153,7 +150,8 @@ class Problem(Frozen):
                 + ". Lower gamma or degree, or scale the data."
             )
         if not kernel.is_known_psd:
-            checked = self._checked_gram(assume_psd)
+            balanced = self.terms.balanced
+            checked = checked_gram(kernel, X, self.rows, balanced, allow_indefinite, assume_psd)
             self._set(_checked=checked, convexity=checked.convexity if checked else "assumed")
             self._refuse_unbounded()
 
@@ -192,17 +190,6 @@ class Problem(Frozen):
                 f"multipliers may grow without end, and this one is {self.convexity}. "
                 "Use a finite C and the plain loss."
             )
-
-    def _checked_gram(self, assume_psd: bool) -> CheckedGram | None:
-        name, rows, balanced = self.kernel.name, self.rows.copy(), self.terms.balanced
-        lenient = self.allow_indefinite
-        if not (assume_psd or lenient):
-            refuse_past_limit(len(rows) if name == "precomputed" else self.n)
-        if name == "precomputed":
-            return checked_matrix(self.X, rows, balanced, lenient, assume_psd)
-        if name == "callable" and (self.n <= CHECK_LIMIT or not assume_psd):
-            return checked_matrix(self.gram.block().T.copy(), rows, balanced, lenient, assume_psd)
-        return None if assume_psd else checked_formula(self.gram, rows, balanced, lenient)
 
     def with_C(self, C: float, weights: Floats | None = None) -> "Problem":
         """The same data and kernel at another C, sharing all that was worked out about them.

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.datasets import make_blobs
+from sklearn.metrics.pairwise import rbf_kernel
 
 import qpsvm
 from qpsvm.models import training
@@ -143,3 +144,46 @@ def test_a_fit_inside_another_does_not_disturb_its_matrices(solves):
     nested = training.train(X, y, settings, progress=lambda *_: training.train(X**2, y, settings))
     assert not solves
     assert np.array_equal(nested.alpha, plain.alpha)
+
+
+@pytest.mark.parametrize("noise", [0, 1e-15])
+@pytest.mark.parametrize("kernel", ["precomputed", "function", "assumed"])
+def test_one_check_of_a_users_kernel_serves_every_pair(kernel, noise, solves):
+    X, y = make_blobs(40, 3, centers=5, cluster_std=4, random_state=0)
+    K = rbf_kernel(X, gamma=0.1) * (1 + noise * np.random.default_rng(0).normal(size=(40, 40)))
+    settings = Settings(kernel="precomputed", C=10, batch_from=1, assume_psd=kernel == "assumed")
+    if kernel == "function":
+        settings = replace(settings, kernel=lambda a, b: K[np.ix_(*map(np.intp, (a.T[0], b.T[0])))])
+    model = training.train(np.arange(40.0)[:, None] if kernel == "function" else K, y, settings)
+    assert not solves
+    for found in model.certificates:
+        assert found.optimal
+        assert found.convexity == ("assumed" if kernel == "assumed" else "checked")
+        problem = qpsvm.Problem(K[np.ix_(found.rows, found.rows)], found.y, 10, "precomputed")
+        proof = qpsvm.prove(problem, found.alpha, found.b)
+        assert found.dual <= proof.dual <= proof.primal <= found.primal
+
+
+@pytest.mark.parametrize("C", [0.1, 10, 1e4])
+def test_pairs_without_convexity_meet_the_kkt_conditions_and_claim_no_bounds(C, solves):
+    X, y = make_blobs(60, 3, centers=5, cluster_std=4, random_state=0)
+    model = training.train(X, y, Settings(kernel="sigmoid", gamma=0.05, batch_from=1, C=C))
+    assert len(solves) <= (C > 100)  # of ten pairs
+    for found in model.certificates:
+        assert (found.status, found.convexity) == ("kkt", "indefinite")
+        assert np.isnan([found.primal, found.dual]).all()
+        assert "nothing bounds the optimum" in found.findings[0]
+        rows, c = X[found.rows], found.alpha * found.y
+        excess = 1 - found.y * (np.tanh(0.05 * rows @ rows.T) @ c + found.b)
+        gaps = found.alpha * (-excess).clip(0) + (C - found.alpha) * excess.clip(0)
+        assert gaps.sum() <= found.complementarity * found.scale <= 1e-6 * found.alpha.sum()
+        assert abs(c.sum()) <= 1e-12 * found.alpha.sum()
+
+
+@pytest.mark.parametrize(
+    "given", [{"assume_psd": True}, {"family": "nu_svc"}, {"cache_size": 0.01}]
+)
+def test_pairs_are_checked_alone_where_one_check_would_not_do(given, solves):
+    X, y = make_blobs(60, 3, centers=3, cluster_std=4, random_state=0)
+    training.train(X, y, Settings(kernel="sigmoid", gamma=0.05, batch_from=1, **given))
+    assert len(solves) >= 3

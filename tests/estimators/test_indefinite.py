@@ -109,8 +109,7 @@ def test_many_pairs_warn_once_and_are_saved(name, tmp_path):
 
 @pytest.mark.parametrize("kernel", ["sigmoid", "precomputed", rbf_kernel])
 def test_rows_past_the_limit_of_the_check_are_taken(kernel, monkeypatch):
-    for module in convexity, qpsvm.problems.problem:
-        monkeypatch.setattr(module, "CHECK_LIMIT", 50)
+    monkeypatch.setattr(convexity, "CHECK_LIMIT", 50)
     X, y = data(100)
     rows = rbf_kernel(X) if kernel == "precomputed" else X
     with pytest.warns(UserWarning, match="too many rows to check"):
