@@ -26,7 +26,7 @@ from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 
 import qpsvm
 from qpsvm.backends.registry import find_backend
-from qpsvm.proof.bounds import balls
+from qpsvm.proof.bounds import balls, bounds
 from qpsvm.proof.kernels import kernel_times
 from qpsvm.runs.proving import seconds_to_prove
 
@@ -216,6 +216,11 @@ def faults_of(solution, separable):
         "optimal": proof.optimal or solution.status != "optimal",
         "boundary": problem.family != "one_class" or boundary_is_inside(solution),
     }
+    if problem.terms.budget is not None and not checks["primal"]:  # `prove` chose another epsilon
+        c, offsets = solution.alpha * problem.terms.signs, (solution.b, certificate.epsilon)
+        with ctx.workprec(512):
+            primal = bounds(problem, c, *offsets, solution.w, lambda _: None)[0]
+            checks["primal"] = primal <= certificate.primal
     if certificate.divisor < math.inf:
         checks["prediction"] = predicts_rightly(solution)
     else:  # the model is f = 0, whose objective is 0
