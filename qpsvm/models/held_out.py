@@ -60,7 +60,7 @@ def cross_validated_sigmoids(run: "Run", C: float, ledger: Ledger) -> Floats:
     weights = np.ones(len(ledger.owners)) if weights is None else weights
     folds = Folds(ledger, deal(ledger.owners, weights, run.settings.seed), run.deadline)
     # There are no folds if every class is one row.
-    if len(folds.factors) and run.batch:
+    if len(folds.factors) and run.batch and clock() < run.deadline:
         folds.solve_together(*run.batch, linear=run.prepared.kernel.name == "linear")
     folds.solve_apart(run, C)
     if missing := np.count_nonzero(~folds.solved):
@@ -145,7 +145,7 @@ class Folds:
                 return None
             return found.scores / found.divisor
 
-        if places:  # the user's function may not be safe under threads
+        if places and clock() < self.deadline:  # a user's function may not be safe under threads
             with limit_threads(1 if run.prepared.kernel.name == "callable" else None):
                 sharers = min(thread_count(), len(places) if len(places) > 1 else FOLDS)
                 map_solves(solve_part, places, run.progress)

@@ -175,7 +175,8 @@ class Run:
         self.finished = [self.prepared.part_count - len(places)]
         unsafe = self.prepared.kernel.name == "callable" and self.prepared.part_count > 1
         with limit_threads(1 if unsafe else None):
-            map_solves(partial(self._solve_part, threads_for(places)), places)
+            if self.prepared.part_count == 1 or clock() < self.deadline:
+                map_solves(partial(self._solve_part, threads_for(places)), places)
         for draft, done in zip(self.drafts, self.done, strict=True):
             draft.ledger.stop(np.flatnonzero(~done).tolist(), Status.time_limit)
 
