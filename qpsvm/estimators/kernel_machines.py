@@ -14,6 +14,8 @@ from qpsvm.estimators.probabilities import WithProbabilities
 from qpsvm.models.model import Model
 from qpsvm.models.pairs import to_layout
 from qpsvm.models.training import train
+from qpsvm.numerics.compiled import clock
+from qpsvm.problems.status import Status
 
 PRICES = (1e3, 1e6, 1e9)  # to try for an infinite C, in units of the targets' range
 
@@ -167,10 +169,15 @@ class SVR(RegressorMixin, KernelMachine):
         if math.inf != self.C:
             return super()._train(X, y, sample_weight, start)
         unit = 1.0 if self.scale else float(np.ptp(y)) or 1.0
+        settings, began = self._settings(), clock()
         for price in PRICES:
-            model = train(X, y, replace(self._settings(), C=price * unit), sample_weight)
+            if self.time_limit is not None and price > PRICES[0]:
+                settings = replace(
+                    settings, time_limit=max(began + self.time_limit - clock(), 1e-9)
+                )
+            model = train(X, y, replace(settings, C=price * unit), sample_weight)
             found = model.certificates[0]  # type: ignore[misc]
-            if (np.abs(found.alpha) < found.upper / 2).all():
+            if found.status is Status.time_limit or (np.abs(found.alpha) < found.upper / 2).all():
                 return model
         raise ValueError(
             f"At C=inf every target must be met to within epsilon={self.epsilon:g}, and no such "

@@ -180,3 +180,11 @@ def test_an_infinite_C_puts_every_target_in_the_tube():
     assert model.fit([[0], [1]], [0, 3]).coef_[0, 0] == pytest.approx(2)
     with pytest.raises(ValueError, match="Use a finite C"):
         model.fit([[0], [1], [2]], [0, 3, 0])
+
+
+def test_an_infinite_C_that_runs_out_of_time_says_so_and_stops():
+    X, y = np.random.default_rng(0).normal(size=(2, 600, 1))
+    with pytest.warns(ConvergenceWarning, match="time"):
+        fitted = qpsvm.SVR(C=math.inf, time_limit=1e-9).fit(X, y.ravel())
+    assert fitted.certificates_[0].status == "time_limit"
+    assert np.ptp(y) * 1e3 == fitted.model_.C
