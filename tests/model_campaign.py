@@ -19,11 +19,12 @@ from flint import ctx
 from scipy import sparse
 
 import qpsvm
+from qpsvm.models.draft import NotSeparableError
 from qpsvm.proof.bounds import bounds
 
 ESTIMATORS = ("SVC",) * 3 + ("NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR")
 KERNELS = ("linear",) * 3 + ("rbf",) * 3 + ("laplacian", "poly", "poly", "sigmoid")
-REFUSALS = ("nu is too small", "is infeasible")
+REFUSALS = ("nu is too small", "is infeasible", "needs a positive semidefinite")
 
 
 def random_rows(rng, classes):
@@ -74,6 +75,11 @@ def random_fit(seed):
         + ("epsilon_insensitive" if y.dtype == float else "hinge"),
         "time_limit": 2,
     }
+    if rng.random() < 0.3:  # an unfinished fit has true bounds too
+        options |= rng.choice([{"max_iter": int(10 ** rng.uniform(0, 4))}, {"time_limit": 3e-4}])
+    if rng.random() < 0.1 and isinstance(estimator, qpsvm.SVC):
+        options["C"] = math.inf
+    options["warm_start"] = rng.random() < 0.25
     own = estimator.get_params()
     return estimator.set_params(**{k: v for k, v in options.items() if k in own}), X, y, weights
 
@@ -125,9 +131,10 @@ def predicts_as_certified(problem, found, f):
     """Whether the model gives its own rows the certified values, to within rounding."""
     if found.divisor == math.inf:
         return not f.any()
-    lengths = problem.gram.magnitudes
+    X = sparse.csr_array(problem.X)
+    lengths = sparse.linalg.norm(X, axis=1) if problem.linear else problem.gram.magnitudes
     size = lengths * (abs(found.alpha) @ lengths) + abs(found.b)
-    size += abs(problem.X) @ abs(found.w) if problem.linear else 0
+    size += abs(X) @ abs(found.w) if problem.linear else 0
     return bool((abs(f * found.divisor - found.scores) <= 1e-11 * size).all())
 
 
@@ -170,7 +177,11 @@ def trial(seed):
         warnings.simplefilter("ignore", UserWarning)
         warnings.simplefilter("error", RuntimeWarning)
         try:
+            if estimator.warm_start:  # from other rows, which make a poor start
+                estimator.fit(*(each if each is None else each[::-1] for each in data))
             model = estimator.fit(*data).model_
+        except NotSeparableError:
+            return name, "not separable", []
         except ValueError as refusal:
             if not any(words in str(refusal) for words in REFUSALS):
                 raise
