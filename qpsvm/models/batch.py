@@ -68,7 +68,7 @@ def solve_batch(
     classes = Classes(rows, starts, starts[:-1] - edges[bands], *sizes, linear)
     largest = np.maximum.reduceat(starts[1:] - starts[:-1], heads).tolist()
     first = np.empty((0, 0)) if start is None else _carried(start, path[0])
-    flat = np.zeros((len(path), len(path[0])), bool)
+    flat, unmade = np.zeros((len(path), len(path[0])), bool), set[int]()
 
     def members(band: int) -> Indices:
         return rows[edges[band] : edges[band + 1]]
@@ -78,11 +78,13 @@ def solve_batch(
         block = spaces.shared(band, len(own), len(own))
         if clock() < deadline:
             gram.fill(own, own, block, np.arange(len(own)))
+        else:  # the clock can step back as compiling ends, and the block is stale
+            unmade.add(band)
         return block
 
     def solve_piece(piece: Indices) -> None:
         down, across = bands[piece[0, 1:]].tolist()
-        if clock() >= deadline:
+        if unmade or clock() >= deadline:
             return
         between, left, right = own[down], members(down), members(across)
         if down != across:

@@ -12,7 +12,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics.pairwise import rbf_kernel
 
 import qpsvm
-from qpsvm.models import training
+from qpsvm.models import batch, training
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.settings import Settings
 
@@ -187,3 +187,12 @@ def test_pairs_are_checked_alone_where_one_check_would_not_do(given, solves):
     X, y = make_blobs(60, 3, centers=3, cluster_std=4, random_state=0)
     training.train(X, y, Settings(kernel="sigmoid", gamma=0.05, batch_from=1, **given))
     assert len(solves) >= 3
+
+
+def test_a_clock_that_steps_back_leaves_no_pair_to_an_earlier_fits_kernel(monkeypatch):
+    X, y = make_blobs(60, 3, centers=3, cluster_std=4, random_state=0)
+    right = qpsvm.SVC(gamma=0.1).fit(X, y)
+    qpsvm.SVC(gamma=1).fit(X, y)
+    readings = iter([math.inf])
+    monkeypatch.setattr(batch, "clock", lambda: next(readings, 0.0))
+    assert_allclose(qpsvm.SVC(gamma=0.1).fit(X, y).intercept_, right.intercept_, atol=1e-5)
