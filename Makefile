@@ -44,6 +44,7 @@ which-solver: $(VENV)/.solvers
 campaign: $(VENV)/.dev
 	$(BIN)/python tests/campaign.py
 	$(BIN)/python tests/large_campaign.py
+	$(BIN)/python tests/model_campaign.py
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

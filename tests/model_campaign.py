@@ -17,13 +17,14 @@ from pathlib import Path
 import numpy as np
 from flint import ctx
 from scipy import sparse
+from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 
 import qpsvm
 from qpsvm.models.draft import NotSeparableError
 from qpsvm.proof.bounds import bounds
 
 ESTIMATORS = ("SVC",) * 3 + ("NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR")
-KERNELS = ("linear",) * 3 + ("rbf",) * 3 + ("laplacian", "poly", "poly", "sigmoid")
+KERNELS = ("linear",) * 3 + ("rbf",) * 3 + ("laplacian", "poly", "poly", "sigmoid", "precomputed")
 REFUSALS = ("nu is too small", "is infeasible", "needs a positive semidefinite")
 
 
@@ -43,6 +44,13 @@ def random_rows(rng, classes):
     X *= 10 ** rng.uniform(*rng.choice([(0, 0), (-1, 1), (-8, 8)]), rng.choice([1, d]))
     X = X.astype(rng.choice([np.float64, np.float32], p=[0.8, 0.2]))
     return sparse.csr_array(X) if rng.random() < 0.25 else X, y
+
+
+def random_gram(rng, X):
+    """A Gram matrix as it is made, or as it is after a trip through float32 or a text file."""
+    X = sparse.csr_array(X, dtype=float).toarray()
+    K = rng.choice([rbf_kernel, linear_kernel])((X - X.mean(axis=0)) / (X.std() or 1))
+    return [K, K.astype(np.float32), K.round(6)][rng.integers(3)]
 
 
 def random_fit(seed):
@@ -81,6 +89,8 @@ def random_fit(seed):
         options["C"] = math.inf
     options["warm_start"] = rng.random() < 0.25
     own = estimator.get_params()
+    if "kernel" in own and options["kernel"] == "precomputed":
+        X, options["warm_start"] = random_gram(rng, X), False
     return estimator.set_params(**{k: v for k, v in options.items() if k in own}), X, y, weights
 
 
@@ -99,7 +109,7 @@ def posed(model, found, X, y, weights):
     rows, kernel = np.flatnonzero(weights), model.kernel
     assert rows.tolist() == found.rows.tolist()
     return qpsvm.Problem(
-        X[rows],
+        X[np.ix_(rows, rows)] if kernel.name == "precomputed" else X[rows],
         y[rows],
         kernel=kernel.name,
         gamma=kernel.gamma,
@@ -138,6 +148,12 @@ def predicts_as_certified(problem, found, f):
     return bool((abs(f * found.divisor - found.scores) <= 1e-11 * size).all())
 
 
+def meets_kkt_conditions(problem, found, f):
+    terms = problem.terms
+    gaps = terms.row_gaps(found.alpha * terms.signs, f * found.divisor, found.epsilon)
+    return gaps.sum() <= 2 * found.tol * found.scale
+
+
 def summary_of(found):
     """Without the best intercepts, whose last digits depend on the order of the sums."""
     return found.summary() | {"best intercepts": ""}
@@ -163,6 +179,8 @@ def faults_of(model, X, y, weights):
             faults += faults_of_bounds(problem, found)
         if found.verified and not predicts_as_certified(problem, found, values[found.rows, place]):
             faults.append("prediction")
+        if found.kkt and not meets_kkt_conditions(problem, found, values[found.rows, place]):
+            faults.append("kkt")
     if model.sigmoids is not None:
         p = model.predict_proba(X)
         faults += [] if p.min() > 0 and np.allclose(p.sum(axis=1), 1) else ["probabilities"]
