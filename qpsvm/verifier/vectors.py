@@ -101,5 +101,5 @@ class KernelPasses:
             model=model,
             convex=model if problem.gram is problem.given_gram else v,
             v_square=v.square,
-            zero_scale=zero_scale(problem, feasible, None, v.square, flat),
+            zero_scale=zero_scale(problem, feasible, v.scores, v.square, flat),
         )

@@ -9,24 +9,22 @@ from qpsvm.problems.problem import Problem
 from qpsvm.verifier.directions import Square
 
 RESOLUTION = 2.0**-58  # the share of its terms below which no solver in doubles can place |v|^2
+SMALL_SCORE = 1e-7  # of its terms. It is about what a |v|^2 within rounding of 0 allows.
 
 
-def zero_scale(
-    problem: Problem, c: Floats, v: Bounded | None, v_square: Square, flat: bool
-) -> float:
+def zero_scale(problem: Problem, c: Floats, v: Bounded, v_square: Square, flat: bool) -> float:
     """What to measure the gap against if the optimum is 0 to within rounding, and otherwise 0.
 
+    `v` is the sum of rows of a linear problem, and K c of any other.
     `flat` says whether the model has w = 0 exactly.
     """
     terms = problem.terms
     if terms.homogeneous:  # the optimum lies between -(|v|^2 + looseness sum(c)^2) / 2 and 0
         total = float(np.abs(c).sum())
-        square = v_square.value if problem.convex else abs(v_square.value)
-        vanishes = (
-            square <= max(v_square.error, _unresolved(problem, c))
-            if v is None
-            else problem.centred.cancels(v.values, total)
-        )
+        if problem.linear:
+            vanishes = problem.centred.cancels(v.values, total)
+        else:
+            vanishes = _kernel_sum_vanishes(problem, c, v.values, v_square)
         if 0 < terms.looseness < np.inf:
             vanishes &= bool(abs(c.sum()) <= VANISHING * total)
         return float(total * _reach(problem)) ** 2 if vanishes else 0.0
@@ -41,8 +39,18 @@ def zero_scale(
     return float(max(scale, terms.prices.sum() * grain**power * flat))
 
 
-def _unresolved(problem: Problem, c: Floats) -> float:
-    return RESOLUTION * float((np.abs(c) * problem.gram.magnitudes).sum()) ** 2
+def _kernel_sum_vanishes(problem: Problem, c: Floats, scores: Floats, v_square: Square) -> bool:
+    unresolved = RESOLUTION * float((np.abs(c) * problem.gram.magnitudes).sum()) ** 2
+    square = v_square.value if problem.convex else abs(v_square.value)
+    if not square <= max(v_square.error, unresolved):
+        return False
+    # Without convexity c'Kc can vanish while K c does not. And a sigmoid's allowance grows with
+    # its argument, while its values stay within 1.
+    sigmoid = problem.kernel.name == "sigmoid"
+    if problem.convex and not sigmoid:
+        return True
+    largest = min(_reach(problem) ** 2, 1.0 if sigmoid else np.inf)
+    return bool(np.abs(scores[problem.rows]).max() <= SMALL_SCORE * np.abs(c).sum() * largest)
 
 
 def _reach(problem: Problem) -> float:

@@ -152,3 +152,27 @@ def test_pivots_never_lose_ground(seed):
     pivot_uphill(K, target.copy(), (c, -ones, ones), None, 1e-12)
     assert target @ c - c @ K @ c / 2 > 0
     assert violation(K, c, target, -ones, ones) < 1e-8
+
+
+def test_a_square_of_zero_is_no_model_of_zero_without_convexity():
+    # c = (1, 1, 0) has c'Kc = 0, but Kc = (0, 0, -2). The third row breaks the KKT conditions.
+    K = np.array([[1.0, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+    problem = qpsvm.Problem(
+        K, None, kernel="precomputed", family="one_class", nu=2 / 3, allow_indefinite=True
+    )
+    found = qpsvm.verify(problem, [1, 1, 0])
+    assert not found.zero_optimum
+    assert not found.kkt
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("columns", [1, 40], ids=["semidefinite", "indefinite"])
+def test_a_saturated_sigmoid_is_not_taken_for_a_model_of_zero(columns):
+    # Every value is 1 or -1, and most rows are on one side, so that no c has Kc = 0.
+    X = 1e9 * np.random.default_rng(0).normal(size=(9, columns))
+    X[:, 0] = np.abs(X[:, 0]) * np.append(np.ones(8), -1)
+    fitted = qpsvm.OneClassSVM(kernel="sigmoid", gamma=1, nu=0.6).fit(X)
+    assert not fitted.certificates_[0].zero_optimum
+    f = np.sign(X @ X[fitted.support_].T) @ fitted.dual_coef_[0] + fitted.intercept_
+    assert np.allclose(fitted.decision_function(X), f)
+    assert np.ptp(f) > 1
