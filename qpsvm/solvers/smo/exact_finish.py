@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import norm
 
 from qpsvm.common.arrays import ROUNDOFF, Floats
 from qpsvm.kernels.row_sums import combine_rows
@@ -94,7 +95,7 @@ def _rounding(dual: Paired, extended: bool) -> float:
     )
     allowance = kernel_errors(problem.gram, c, extended)[dual.rows[free]]
     magnitudes = problem.gram.magnitudes[dual.rows[free]]
-    grain = magnitudes.max(initial=0) * np.linalg.norm(dual.c[free] * magnitudes)
+    grain = magnitudes.max(initial=0) * norm(dual.c[free] * magnitudes, check_finite=False)
     size = max(np.abs(dual.target[free]).max(initial=0), abs(dual.centre) / dual.scale / 8)
     rounding = 1.5 * allowance.max(initial=0) + ROUNDOFF * (grain + 16 * size)
     if problem.linear and len(problem.centred.columns):  # the user's b is rounded far from here
