@@ -149,8 +149,10 @@ def predicts_as_certified(problem, found, f):
 
 
 def meets_kkt_conditions(problem, found, f):
-    terms = problem.terms
-    gaps = terms.row_gaps(found.alpha * terms.signs, f * found.divisor, found.epsilon)
+    terms, c = problem.terms, found.alpha * problem.terms.signs
+    if found.divisor == math.inf:  # the model is f = 0, so the multipliers must give that
+        return np.ptp(problem.gram.block() @ c) <= 1e-6 * abs(c).sum()
+    gaps = terms.row_gaps(c, f * found.divisor, found.epsilon)
     return gaps.sum() <= 2 * found.tol * found.scale
 
 
@@ -174,6 +176,8 @@ def faults_of_file(model, X):
 def faults_of(model, X, y, weights):
     faults, values = faults_of_file(model, X), model.pair_values(X)
     for place, found in list(enumerate(model.certificates))[:: 1 + len(model.certificates) // 8]:
+        if math.inf == model.C and found.status == "time_limit" and not found.alpha.any():
+            continue  # it was never posed, and might have been refused
         problem = posed(model, found, X, y, weights)
         if found.has_bounds and problem.convex and found.delta == problem.delta:
             faults += faults_of_bounds(problem, found)
