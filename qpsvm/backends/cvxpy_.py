@@ -11,7 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from qpsvm.backends.adapter import LOW_RANK, Adapter, NativeSettings, only_the_ray
-from qpsvm.backends.cvxpy_dialects import DIALECTS, Dialect
+from qpsvm.backends.cvxpy_dialects import DIALECTS, CvxpyDialect
 from qpsvm.backends.interrupts import Interrupted
 from qpsvm.backends.stdout import stdout_diverted
 from qpsvm.common import inputs
@@ -19,7 +19,6 @@ from qpsvm.formulations.features import check_size
 from qpsvm.formulations.forms import CvxpyForm
 from qpsvm.formulations.names import module_of
 from qpsvm.numerics.compiled import clock
-from qpsvm.numerics.threads import thread_count
 from qpsvm.problems.answers import Answer, OptionError, Request, check_option_names
 from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
@@ -38,7 +37,7 @@ class Cvxpy(Adapter):
     tightening = 1000
 
     def __init__(self, problem: Problem | QP, request: Request, name: str) -> None:
-        self.name, self.dialect = name, DIALECTS.get(name, Dialect())
+        self.name, self.dialect = name, DIALECTS.get(name, CvxpyDialect())
         self.prints = self.dialect.prints
         super().__init__(problem, request)
         check_size(problem, request.memory_limit, COPIES)
@@ -65,16 +64,11 @@ class Cvxpy(Adapter):
             raise OptionError(f"{self.name} refuses the options {self.options}: {error}") from error
 
     def settings_for(self, accuracy: float) -> NativeSettings:
-        floors = self.dialect.floors
-        tolerances = {name: max(accuracy, floors.get(name, 0)) for name in self.dialect.tolerances}
-        return {**tolerances, **self.dialect.bounds, **self.in_units(self.dialect.absolute)}
+        return {**self.dialect.settings_for(accuracy), **self.in_units(self.dialect.absolute)}
 
     def run(self, settings: NativeSettings) -> Answer:
-        posed, dialect, options = self.form.posed, self.dialect, dict(settings)
-        if dialect.time_limit and math.isfinite(self.request.deadline):
-            options.setdefault(dialect.time_limit, max(self.request.seconds_left, 1e-3))
-        if dialect.threads:
-            options.setdefault(dialect.threads, thread_count())
+        posed, dialect = self.form.posed, self.dialect
+        options = dialect.with_limits(settings, self.request)
         verbose, began = options.pop("verbose", False), clock()
         with dialect.guard:
             raw = self.chain.solve_via_data(posed, dict(self.data), False, verbose, dict(options))
@@ -115,7 +109,7 @@ def _rehearse(name: str, options: NativeSettings) -> None:
     posed = cp.Problem(cp.Minimize(cp.sum_squares(x) + cp.sum(cp.pos(x))), [np.ones(2) @ x == 1])
     data, chain, _ = posed.get_problem_data(name, solver_opts=dict(options))
     quiet = {option: value for option, value in options.items() if option != "verbose"}
-    with DIALECTS.get(name, Dialect()).guard:
+    with DIALECTS.get(name, CvxpyDialect()).guard:
         chain.solve_via_data(posed, data, False, False, quiet)
 
 

@@ -10,19 +10,15 @@ import cvxpy as cp
 
 from qpsvm.backends import clarabel_, osqp_
 from qpsvm.backends.adapter import NativeSettings
+from qpsvm.backends.dialect import GUROBI_FLOORS, HIGHS_FLOORS, Dialect
 from qpsvm.backends.interrupts import handler_kept
 
 
 @dataclass(frozen=True)
-class Dialect:
-    """One solver's option names, and how to read what cvxpy does not pass on from its result."""
+class CvxpyDialect(Dialect):
+    """With how to read what cvxpy does not pass on from a solver's result."""
 
-    tolerances: tuple[str, ...] = ()
-    time_limit: str | None = None
-    bounds: NativeSettings = field(default_factory=dict)  # on iterations, where its own will not do
     absolute: NativeSettings = field(default_factory=dict)  # defaults that suppose numbers near 1
-    floors: NativeSettings = field(default_factory=dict)  # the least that a tolerance may be
-    threads: str | None = None
     ray: Callable[[Any], Any] | None = None
     interrupted: Callable[[Any], bool] = lambda _: False
     # From the result and the settings. cvxpy calls some such endings inaccurate, and some errors.
@@ -47,10 +43,8 @@ def _highs_options(options: NativeSettings) -> NativeSettings:
     return rest | nested
 
 
-_HIGHS_FLOORS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-_GUROBI_FLOORS = {"FeasibilityTol": 1e-9, "OptimalityTol": 1e-9}
 DIALECTS = {
-    "CLARABEL": Dialect(
+    "CLARABEL": CvxpyDialect(
         ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
         "time_limit",
         absolute=clarabel_.ABSOLUTE,
@@ -58,7 +52,7 @@ DIALECTS = {
         ray=lambda raw: raw.x,
         at_a_limit=lambda raw, settings: raw.iterations >= settings.get("max_iter", 200),
     ),
-    "OSQP": Dialect(
+    "OSQP": CvxpyDialect(
         ("eps_abs", "eps_rel"),
         "time_limit",
         {"max_iter": 100_000},
@@ -69,7 +63,7 @@ DIALECTS = {
         prints=True,
         guard=handler_kept,
     ),
-    "SCS": Dialect(
+    "SCS": CvxpyDialect(
         ("eps_abs", "eps_rel"),
         "time_limit_secs",
         {"max_iters": 100_000},
@@ -80,29 +74,29 @@ DIALECTS = {
         prints=True,
         guard=handler_kept,
     ),
-    "PIQP": Dialect(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel")),
-    "PROXQP": Dialect(("eps_abs",)),  # cvxpy sets eps_rel to 0, and passes on no other
-    "QPALM": Dialect(("eps_abs", "eps_rel"), "time_limit"),
-    "DAQP": Dialect(("primal_tol", "eta_prox")),
-    "ECOS": Dialect(("abstol", "reltol", "feastol")),
-    "QOCO": Dialect(("abstol", "reltol")),
-    "HIGHS": Dialect(
-        (*_HIGHS_FLOORS, "qp_regularization_value"),  # which moves the optimum by about as much
+    "PIQP": CvxpyDialect(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel")),
+    "PROXQP": CvxpyDialect(("eps_abs",)),  # cvxpy sets eps_rel to 0, and passes on no other
+    "QPALM": CvxpyDialect(("eps_abs", "eps_rel"), "time_limit"),
+    "DAQP": CvxpyDialect(("primal_tol", "eta_prox")),
+    "ECOS": CvxpyDialect(("abstol", "reltol", "feastol")),
+    "QOCO": CvxpyDialect(("abstol", "reltol")),
+    "HIGHS": CvxpyDialect(
+        (*HIGHS_FLOORS, "qp_regularization_value"),  # which moves the optimum by about as much
         "time_limit",
         {"qp_iteration_limit": 100_000},
-        floors=_HIGHS_FLOORS,
+        floors=HIGHS_FLOORS,
         without_aliases=_highs_options,
     ),
-    "GUROBI": Dialect(
-        (*_GUROBI_FLOORS, "BarConvTol"),
+    "GUROBI": CvxpyDialect(
+        (*GUROBI_FLOORS, "BarConvTol"),
         "TimeLimit",
-        floors=_GUROBI_FLOORS,
+        floors=GUROBI_FLOORS,
         threads="Threads",
         prints=True,  # a notice of its licence
     ),
-    "CVXOPT": Dialect(
+    "CVXOPT": CvxpyDialect(
         ("abstol", "reltol", "feastol"),
-        bounds={"max_iters": 100},  # its default, unless the program has set another for itself
+        fixed={"max_iters": 100},  # its default, unless the program has set another for itself
         at_a_limit=lambda raw, settings: (
             (raw.get(cp.settings.NUM_ITERS) or 0) >= settings.get("max_iters", 100)
         ),

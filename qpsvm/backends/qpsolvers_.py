@@ -13,12 +13,12 @@ import numpy as np
 
 from qpsvm.backends.adapter import NativeSettings, QPAdapter
 from qpsvm.backends.interrupts import handler_kept
-from qpsvm.backends.qpsolvers_dialects import DIALECTS, Dialect
+from qpsvm.backends.qpsolvers_dialects import DIALECTS, QpsolversDialect
 from qpsvm.common import inputs
 from qpsvm.formulations.features import check_size
 from qpsvm.formulations.forms import Posed, is_full, stored
 from qpsvm.numerics.compiled import clock
-from qpsvm.numerics.threads import SharedContext, thread_count
+from qpsvm.numerics.threads import SharedContext
 from qpsvm.problems.answers import Answer, OptionError, Request, Skipped
 from qpsvm.problems.boxes import Boxed
 from qpsvm.problems.qp import Iterate
@@ -55,7 +55,7 @@ class Qpsolvers(QPAdapter):
     prints = True
 
     def __init__(self, qp: Posed, request: Request, plain: bool, name: str) -> None:
-        self.name, self.dialect = name, DIALECTS.get(name, Dialect())
+        self.name, self.dialect = name, DIALECTS.get(name, QpsolversDialect())
         super().__init__(qp, request, plain)
         self.boxed = Boxed(qp) if self.dialect.boxes else None
         rows, n = self.boxed or qp, len(qp.q)
@@ -89,16 +89,10 @@ class Qpsolvers(QPAdapter):
             ) from error
 
     def settings_for(self, accuracy: float) -> NativeSettings:
-        floors = self.dialect.floors
-        tolerances = {name: max(accuracy, floors.get(name, 0)) for name in self.dialect.tolerances}
-        return {**tolerances, **self.dialect.fixed}
+        return self.dialect.settings_for(accuracy)
 
     def run(self, settings: NativeSettings) -> Answer:
-        dialect, options = self.dialect, dict(settings)
-        if dialect.time_limit and math.isfinite(self.request.deadline):
-            options.setdefault(dialect.time_limit, max(self.request.seconds_left, 1e-3))
-        if dialect.threads:
-            options.setdefault(dialect.threads, thread_count())
+        dialect, options = self.dialect, self.dialect.with_limits(settings, self.request)
         began, found = clock(), self._call(self.posed, options)
         late = clock() - began >= (options.get(dialect.time_limit or "") or math.inf)
         claim, word, iterations = dialect.ending(found)

@@ -1,11 +1,11 @@
 """What each of qpsolvers' solvers calls its settings, and what is left of its ending."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from qpsvm.backends import clarabel_, cvxopt_, osqp_
-from qpsvm.backends.adapter import NativeSettings
+from qpsvm.backends.dialect import GUROBI_FLOORS, HIGHS_FLOORS, Dialect
 from qpsvm.backends.interrupts import Interrupted
 from qpsvm.problems.status import Status
 
@@ -24,12 +24,7 @@ def _found(solution: Any) -> Ending:
 
 
 @dataclass(frozen=True)
-class Dialect:
-    tolerances: tuple[str, ...] = ()
-    time_limit: str | None = None
-    fixed: NativeSettings = field(default_factory=dict)  # what else a tuned run sets
-    floors: NativeSettings = field(default_factory=dict)  # the least that a tolerance may be
-    threads: str | None = None
+class QpsolversDialect(Dialect):
     boxes: bool = False  # whether it does better with bounds than with rows
     ending: Callable[[Any], Ending] = _found
     takes: Callable[[str, Any], bool] = lambda *_: True  # for a wrapper that ignores a bad option
@@ -96,42 +91,48 @@ def _piqp_takes(name: str, _: Any) -> bool:
 
 
 _EPS, _GAP = ("eps_abs", "eps_rel"), ("eps_duality_gap_abs", "eps_duality_gap_rel")
-_HIGHS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-_GUROBI = {"FeasibilityTol": 1e-9, "OptimalityTol": 1e-9}
-_CVXOPT = Dialect(
+_CVXOPT = QpsolversDialect(
     ("abstol", "reltol", "feastol"),
     floors={"feastol": 1e-9},
     takes=lambda n, _: n in cvxopt_.OPTIONS,
 )
 DIALECTS = {
-    "proxqp": Dialect(
+    "proxqp": QpsolversDialect(
         (*_EPS, *_GAP),
         fixed={"check_duality_gap": True, "max_iter": 200},
         boxes=True,
         ending=_proxqp,
     ),
-    "daqp": Dialect(("primal_tol", "eta_prox"), "time_limit", {"iter_limit": 100_000}, boxes=True),
-    "highs": Dialect(
-        (*_HIGHS, "qp_regularization_value"),  # which moves the optimum by about as much
+    "daqp": QpsolversDialect(
+        ("primal_tol", "eta_prox"), "time_limit", {"iter_limit": 100_000}, boxes=True
+    ),
+    "highs": QpsolversDialect(
+        (*HIGHS_FLOORS, "qp_regularization_value"),  # which moves the optimum by about as much
         "time_limit",
         {"qp_iteration_limit": 100_000},
-        _HIGHS,
+        HIGHS_FLOORS,
         boxes=True,
         takes=_highs_takes,
     ),
-    "scs": Dialect((*_EPS, "eps_infeas"), "time_limit_secs", {"max_iters": 100_000}, ending=_scs),
-    "osqp": Dialect(_EPS, "time_limit", {"max_iter": 100_000, "polishing": True}, ending=_osqp),
-    "clarabel": Dialect(
+    "scs": QpsolversDialect(
+        (*_EPS, "eps_infeas"), "time_limit_secs", {"max_iters": 100_000}, ending=_scs
+    ),
+    "osqp": QpsolversDialect(
+        _EPS, "time_limit", {"max_iter": 100_000, "polishing": True}, ending=_osqp
+    ),
+    "clarabel": QpsolversDialect(
         clarabel_.TOLERANCES, "time_limit", threads="max_threads", ending=_clarabel
     ),
-    "piqp": Dialect((*_EPS, *_GAP), boxes=True, ending=_piqp, takes=_piqp_takes),
+    "piqp": QpsolversDialect((*_EPS, *_GAP), boxes=True, ending=_piqp, takes=_piqp_takes),
     "cvxopt": _CVXOPT,
     "kvxopt": _CVXOPT,
-    "ecos": Dialect(("abstol", "reltol", "feastol")),
-    "qpalm": Dialect(_EPS),
-    "qpax": Dialect(("solver_tol",)),
-    "qpswift": Dialect(("ABSTOL", "RELTOL")),
-    "qtqp": Dialect(("atol", "rtol")),
-    "hpipm": Dialect(("tol_eq", "tol_ineq", "tol_comp", "tol_stat")),
-    "gurobi": Dialect((*_GUROBI, "BarConvTol"), "TimeLimit", floors=_GUROBI, threads="Threads"),
+    "ecos": QpsolversDialect(("abstol", "reltol", "feastol")),
+    "qpalm": QpsolversDialect(_EPS),
+    "qpax": QpsolversDialect(("solver_tol",)),
+    "qpswift": QpsolversDialect(("ABSTOL", "RELTOL")),
+    "qtqp": QpsolversDialect(("atol", "rtol")),
+    "hpipm": QpsolversDialect(("tol_eq", "tol_ineq", "tol_comp", "tol_stat")),
+    "gurobi": QpsolversDialect(
+        (*GUROBI_FLOORS, "BarConvTol"), "TimeLimit", floors=GUROBI_FLOORS, threads="Threads"
+    ),
 }

@@ -225,18 +225,10 @@ def list_backends() -> "pd.DataFrame":
 
     rows = []
     for backend in _backends.values():
-        version, accepted = _version(backend.package), ", ".join(backend.formulations)
+        version = extras.version_of(backend.package) if backend.package else ""
+        accepted = ", ".join(backend.formulations)
         rows.append((backend.name, version, accepted, version is not None, backend.install))
     return pd.DataFrame(rows, columns=["name", "version", "formulations", "installed", "install"])
-
-
-def _version(package: str | None) -> str | None:
-    from importlib import metadata
-
-    try:
-        return metadata.version(package) if package else ""
-    except metadata.PackageNotFoundError:
-        return None
 
 
 def default_backends() -> list[Backend]:

@@ -1,7 +1,17 @@
-"""Telling a user how to get a library that a plain install leaves out."""
+"""Which libraries are installed, and how to get one that a plain install leaves out."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def version_of(package: str) -> str | None:
+    """None if it is not installed."""
+    from importlib import metadata
+
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
 
 
 def install_command(extra: str) -> str:

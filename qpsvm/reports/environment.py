@@ -7,14 +7,15 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 import psutil
 
 from qpsvm import __version__
 from qpsvm.backends.registry import WRAPPERS, find_backend
+from qpsvm.common.extras import version_of
 
+_version_of = cache(version_of)
 ALWAYS = ("qpsvm", "python", "numpy", "scipy", "numba")
 # The packages behind cvxpy:NAME and qpsolvers:NAME, where they are not called NAME.
 WRAPPED = {
@@ -38,15 +39,7 @@ def versions(backends: Iterable[str]) -> dict[str, str]:
 
 def installed(package: str) -> str | None:
     own = {"qpsvm": __version__, "python": "{}.{}".format(*sys.version_info)}
-    return own.get(package) or _distribution_version(package)
-
-
-@cache
-def _distribution_version(package: str) -> str | None:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return None
+    return own.get(package) or _version_of(package)
 
 
 @cache
