@@ -23,6 +23,7 @@ dependencies:
   - scipy>=1.13
   - threadpoolctl>=3.5
   - typer>=0.27.3
+  - xopen>=2.1
   - pip
   - pip:
       - --editable .  # also brings the two readers that conda-forge lacks: chardet 7 and calamine

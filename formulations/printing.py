@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from qpsvm.common.arrays import Indices, dense
+from qpsvm.common.messages import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,7 @@ class Names(NamedTuple):
     labels: Any = ("",)
 
     def at(self, place: int) -> str:
-        label = "".join(each if each.isprintable() else " " for each in str(self.labels[place]))
+        label = printable(str(self.labels[place]))
         return self.pattern.format(label[:LONGEST_LABEL] + "~" * (len(label) > LONGEST_LABEL))
 
 

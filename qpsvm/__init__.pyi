@@ -6,10 +6,10 @@ from .backends.registry import register_backend as register_backend
 from .data.bundled import bundled as bundled
 from .data.dataset import Dataset as Dataset
 from .data.dataset import Schema as Schema
-from .data.labels import two_classes as two_classes
 from .data.qp_files import read_qp as read_qp
 from .data.qp_files import write_qp as write_qp
 from .data.reading import read_data as read_data
+from .data.two_classes import two_classes as two_classes
 from .estimators.auditing import audit as audit
 from .estimators.conversion import save_model as save_model
 from .estimators.conversion import write_libsvm as write_libsvm

@@ -17,7 +17,7 @@ from typer import Argument, Option
 from qpsvm.cli import output
 from qpsvm.cli.files import FORMATS, Reading, check_report_output
 from qpsvm.cli.output import Format, conclude, say, show
-from qpsvm.cli.posing import Sides, Svm, qp_from, svm_on
+from qpsvm.cli.posing import ClassChoice, Svm, qp_from, svm_on
 from qpsvm.cli.problem import Point, Setup
 from qpsvm.cli.progress import progress
 from qpsvm.cli.scores import score_line
@@ -44,7 +44,7 @@ def compare(
     ] = None,
     point: Point,
     setup: Setup,
-    sides: Sides,
+    sides: ClassChoice,
     formulation: Annotated[
         list[str] | None, Option(metavar="NAME", help=f"{FORMULATIONS} Repeatable.")
     ] = None,

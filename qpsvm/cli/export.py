@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from qpsvm.cli.files import DataFile, Reading, check_qp_output
 from qpsvm.cli.output import VERIFIED, say
-from qpsvm.cli.posing import Sides, qp_from, svm_from
+from qpsvm.cli.posing import ClassChoice, qp_from, svm_from
 from qpsvm.cli.problem import Point, Setup, positive
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def export(
     formulation: Exported = None,
     point: Point,
     setup: Setup,
-    sides: Sides,
+    sides: ClassChoice,
     memory_limit: Annotated[
         float, Option(metavar="MIB", help="The most that the matrices may take.")
     ] = 2048,

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, TextIO
 from typer import Option
 
 from qpsvm.cli.wording import reworded
+from qpsvm.common.messages import printable
 
 VERIFIED, UNVERIFIED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -25,8 +26,8 @@ def show(result: str) -> None:
 
 
 def say(remark: str) -> None:
-    """One line on stderr, without the control characters that a terminal would obey."""
-    _write("".join(c if c.isprintable() else " " for c in reworded(remark)), sys.stderr)
+    """One line on stderr."""
+    _write(printable(reworded(remark)), sys.stderr)
 
 
 def conclude(verdict: str, format: str) -> None:

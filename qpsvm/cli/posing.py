@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Sides:
+class ClassChoice:
     """Which two classes to take."""
 
     positive: Annotated[
@@ -37,7 +37,7 @@ class Svm(NamedTuple):
     summary: str
 
 
-def svm_from(file: Path, point: Point, setup: Setup, sides: Sides, reading: Reading) -> Svm:
+def svm_from(file: Path, point: Point, setup: Setup, sides: ClassChoice, reading: Reading) -> Svm:
     chosen = point.arguments(setup)
     setup.refuse_classes(**vars(sides))
     svm = svm_on(reading.for_training(file, setup), chosen, setup, sides)
@@ -45,11 +45,11 @@ def svm_from(file: Path, point: Point, setup: Setup, sides: Sides, reading: Read
     return svm
 
 
-def svm_on(whole: "Dataset", chosen: dict[str, Any], setup: Setup, sides: Sides) -> Svm:
+def svm_on(whole: "Dataset", chosen: dict[str, Any], setup: Setup, sides: ClassChoice) -> Svm:
     """The problem on data that have been read."""
     import numpy as np
 
-    from qpsvm.data.labels import two_classes
+    from qpsvm.data.two_classes import two_classes
     from qpsvm.models.imputing import fill_values, filled
     from qpsvm.models.scaling import Scaling
     from qpsvm.problems.problem import Problem

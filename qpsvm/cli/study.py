@@ -40,6 +40,7 @@ def study(
       C = [0.1, 1, 10]
       backends = ["cvxopt", "osqp", "smo"]
     """
+    from qpsvm.problems.status import VERIFIED
     from qpsvm.reports.tables import format_table
     from qpsvm.studies import statistics
     from qpsvm.studies.study import run_study
@@ -58,7 +59,7 @@ def study(
         say("Interrupted. The finished runs are saved, and the same command does the rest.")
         return output.INTERRUPTED
     show(format_table(statistics.reliability(results).drop(columns="share").reset_index(), format))
-    verified = results["status"].isin(statistics.VERIFIED)
+    verified = results["status"].isin(VERIFIED)
     solved = verified.groupby(statistics.problem_numbers(results)).any()
     conclude(f"{solved.sum():,} of {len(solved):,} problems have a verified run.", format)
     say(f"Wrote {out / 'results.csv'} and {out / 'report.html'}, with tables and figures beside.")

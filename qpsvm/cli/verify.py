@@ -13,7 +13,7 @@ from qpsvm.cli.export import Exported
 from qpsvm.cli.family import Loss
 from qpsvm.cli.files import DataFile, Reading, check_report_output, is_answer, load_with_data
 from qpsvm.cli.output import UNVERIFIED, VERIFIED, say, show
-from qpsvm.cli.posing import Sides, Svm, given_options, qp_from, svm_from
+from qpsvm.cli.posing import ClassChoice, Svm, given_options, qp_from, svm_from
 from qpsvm.cli.problem import Point, Setup, class_weights, positive
 from qpsvm.cli.progress import progress
 from qpsvm.cli.solving import Tolerance
@@ -45,7 +45,7 @@ def verify(
     file: DataFile,
     point: Point,
     setup: Setup,
-    sides: Sides,
+    sides: ClassChoice,
     formulation: Exported = None,
     tol: Tolerance = 1e-6,
     rows: Annotated[int, Option(metavar="N", min=0, help="How many rows to list.")] = 10,

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 Floats: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[np.intp]
@@ -30,6 +30,27 @@ def read_only(array: Any) -> Any:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def own_copy(value: Any, name: str, shape: tuple[int, ...], dtype: Any = np.float64) -> Any:
+    """A read-only copy, dense or CSR, which must have this shape. dtype=None keeps the type."""
+    if np.shape(value) != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {np.shape(value)}")
+    if issparse(value):
+        value = csr_array(value, dtype=dtype, copy=True)
+        value.check_format()  # compiled loops trust the indices
+        value.sum_duplicates()
+        parts = [value.data, value.indices, value.indptr]
+    else:
+        value = np.asarray(value)
+        # An array that is read-only and has its own memory is such a copy already.
+        shared = value.flags.writeable or not value.flags.owndata
+        kind = value.dtype if dtype is None else dtype
+        value = value.astype(kind, "C", "same_kind" if value.size else "unsafe", copy=shared)
+        parts = [value]
+    for part in parts:
+        part.setflags(write=False)
+    return value
 
 
 class Frozen:

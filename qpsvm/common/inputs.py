@@ -41,6 +41,12 @@ def positive(value: Any, name: str, *, infinite: bool = False) -> float:
     return float(value)
 
 
+def whole_number(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}.")
+    return int(value)
+
+
 def limit(value: Any, name: str) -> float:
     """A count from 0 up, where -1 stands for no limit."""
     whole = isinstance(value, (int, Integral)) or (isinstance(value, float) and value.is_integer())
@@ -170,10 +176,13 @@ def label_array(y: Any, length: int) -> NDArray[Any]:
     if array.dtype.kind in "fO" or (array.dtype.kind == "U" and (array == "nan").any()):
         for row in _missing(array if array.dtype.kind == "f" else np.array(y, object).ravel())[:1]:
             raise ValueError(f"y has a missing label (NaN or None) at row {row}.")
-    if (array == array[0]).all():
-        only = array[:1].tolist()[0]
-        raise ValueError(argument("y") + f" has only one class, {only!r}. An SVM needs two.")
+    refuse_one_class(array, argument("y"))
     return array
+
+
+def refuse_one_class(y: NDArray[Any], name: str) -> None:
+    if (y == y[0]).all():
+        raise ValueError(name + f" has only one class, {y[:1].tolist()[0]!r}. An SVM needs two.")
 
 
 def labels(y: Any, length: int) -> tuple[NDArray[Any], Floats]:

@@ -70,6 +70,11 @@ def joined(separator: str, texts: Iterable[str]) -> Message:
     return Message(*[piece for text in texts if text for piece in (separator, text)][1:])
 
 
+def printable(text: str) -> str:
+    """On one line, and without the control characters that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def message_of(cause: object) -> str:
     """The text of an error or a warning, with its parts if it has any."""
     given = cause.args[0] if isinstance(cause, BaseException) and cause.args else cause

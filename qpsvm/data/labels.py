@@ -1,17 +1,16 @@
-"""From a column of labels or targets to y, and from many classes to two."""
+"""From a column of labels or targets to y."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from qpsvm.common.messages import argument
 from qpsvm.data.categories import Coded, settle_spellings
-from qpsvm.data.dataset import Dataset, Label, Schema
+from qpsvm.data.dataset import Label, Schema
 from qpsvm.data.options import AS_CLASSES, AS_TARGETS, Options
-from qpsvm.data.words import as_number, count, listing, match, quote
+from qpsvm.data.words import as_number, listing, match, quote
 
 Labels = Coded | np.ndarray  # or a regression's targets, with NaN for a missing one
-_TO_REGRESS = "; to predict a number, use " + AS_TARGETS
+TO_REGRESS = "; to predict a number, use " + AS_TARGETS
 
 
 def unlabelled(labels: Labels) -> np.ndarray:
@@ -46,7 +45,7 @@ def _refuse_measurements(coded: Coded, options: Options) -> None:
         return
     found = f"the labels take {size:,} values in {n:,} rows"
     numbers = [number for value in coded.values if (number := as_number(value)) is not None]
-    advice = _TO_REGRESS if 2 * len(numbers) > size else ""
+    advice = TO_REGRESS if 2 * len(numbers) > size else ""
     if size > n // 2:
         raise ValueError(f"{found}, so they are measurements or names and not classes" + advice)
     if len(numbers) == size and options.stated_task is None:
@@ -106,55 +105,3 @@ def _known_labels(coded: Coded, schema: Schema, options: Options) -> np.ndarray:
     if schema.classes and (unseen := [quote(value) for value, i in places.items() if i < 0]):
         options.notes.append(f"labels not seen in training: {listing(unseen)}")
     return np.array(classes)[coded.codes]
-
-
-def two_classes(
-    data: Dataset, positive: Label | None = None, negative: Label | None = None
-) -> Dataset:
-    """One class against another, or against the rest if only one is named.
-
-    Classes are named as the file spells them. The result's y is +1 and -1, and its schema spells
-    those as the two sides. With neither named, data of two classes come back unchanged.
-    """
-    if data.schema.task == "regression":
-        raise ValueError(f"{data.name} has targets, and no classes to set against each other")
-    if data.y is None or not data.labelled.all():
-        raise ValueError(f"{data.name} has rows without a label")
-    classes = np.unique(data.y).tolist()
-    spelled = data.schema.spell(classes)
-    choices = listing(map(quote, spelled), most=30)
-    if len(classes) == 1:
-        raise ValueError(f"{data.name} has only one class, {choices}, and an SVM needs two")
-    if positive is None and negative is None:
-        if len(classes) == 2:
-            return data
-        numeric = data.y.dtype.kind in "iuf" and len(classes) > most_classes(0)
-        raise ValueError(
-            f"{data.name} has {count(len(classes), 'class')} ({choices}): "
-            + ("set one against the rest with " + argument("positive", ...))
-            + (", or against another by adding " + argument("negative", ...))
-            + (_TO_REGRESS if numeric else "")
-        )
-
-    def side(label: Label | None, other: Label | None) -> tuple[np.ndarray, str]:
-        if label is None:
-            mask, name = side(other, None)
-            rest = [spelling for spelling in spelled if spelling != name]
-            return ~mask, rest[0] if len(rest) == 1 else f"not {name}"
-        (i,) = match([str(label)], spelled)
-        if i < 0:
-            raise ValueError(f"{data.name} has no class {quote(label)}; it has {choices}")
-        return data.y == classes[i], spelled[i]
-
-    (plus, plus_name), (minus, minus_name) = side(positive, negative), side(negative, positive)
-    if (plus & minus).any() or not (plus.any() and minus.any()):
-        raise ValueError("the positive and the negative class must be two different classes")
-    used = np.flatnonzero(plus | minus)
-    schema = replace(data.schema, classes=(-1, 1), spellings=(minus_name, plus_name))
-    schema = replace(schema, task="classification")
-    if schema.precomputed and data.X.shape[0] == data.X.shape[1] > len(used):
-        serials = tuple(schema.column_serials[used].tolist())
-        schema = replace(schema, n_features=len(used), serials=serials)
-        schema = replace(schema, columns=schema.columns and tuple(schema.columns[j] for j in used))
-        data = replace(data, X=data.X[:, used])
-    return replace(data, y=np.where(plus, 1, -1), schema=schema).take(used)

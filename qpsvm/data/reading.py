@@ -41,8 +41,8 @@ def read_data(
 ) -> Dataset:
     """Read LIBSVM text, a delimited table, ARFF, a workbook, Parquet, `.npz` or `.mat`.
 
-    The format and any gzip, bzip2 or xz compression are told from the content. Columns and
-    sheets are given by name, or by position from 1.
+    The format and any gzip, bzip2, xz or Zstandard compression are told from the content. Columns
+    and sheets are given by name, or by position from 1.
 
     Parameters
     ----------
@@ -101,10 +101,10 @@ def _read(content: Content, options: Options) -> Dataset:
             return libsvm_text.read_libsvm(content[:], options)
 
     # These load Arrow, which arrays should not wait for.
-    from qpsvm.data import arff, delimited, features, layout, placement, roles, workbooks
+    from qpsvm.data import arff, delimited, features, layout, parquet, placement, roles, workbooks
 
     if kind == "parquet":
-        table = workbooks.read_parquet(content[:], options)
+        table = parquet.read_parquet(content[:], options)
     elif kind == "workbook":
         table = layout.find_table(workbooks.read_workbook(content[:], options), options)
     elif re.match(rb"(?i)(\s|%[^\r\n]*)*+@relation", content):

@@ -1,19 +1,15 @@
 """From a path to bytes, and from bytes to text."""
 
-import bz2
-import gzip
 import io
-import lzma
 import mmap
-import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import chardet
 import numpy as np
+from xopen import xopen
 
 from qpsvm.common.messages import Message, argument, message_of
 from qpsvm.data.options import Options
@@ -24,11 +20,6 @@ Content = bytes | mmap.mmap  # `content[:]` is bytes either way
 MAX_BYTES = 4 * 2**30
 _BLOCK = 2**26
 _EXAMINED = 2**22
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-}
 
 
 @contextmanager
@@ -53,25 +44,25 @@ def check_size(size: int) -> None:
 def read_bytes(path: Path) -> Content:
     """The file's content, decompressed if its first bytes say so."""
     check_size(size := path.stat().st_size)
-    with path.open("rb") as file:
+    # Opened by its descriptor, the file has no name for xopen to go by.
+    with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+        if (stream := xopen(file, "rb", threads=0)) is not file:
+            return _unpacked(stream)
         # Copying a large file into memory would take a fifth of the whole reading time.
         large = size > _EXAMINED
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
-    for signature, decompressor in _DECOMPRESSORS.items():
-        if re.match(signature, content):
-            return _decompress(decompressor(io.BytesIO(content)))
-    return content
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
 
 
-def _decompress(stream: io.BufferedIOBase) -> bytes:
+def _unpacked(stream: IO[bytes]) -> bytes:
     content = io.BytesIO()
-    try:
-        while block := stream.read(_BLOCK):
-            content.write(block)
-            check_size(content.tell())
-    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-        raise ValueError(f"the compressed file is damaged or cut short: {error}") from error
-    return content.getvalue()
+    while True:
+        try:
+            block = stream.read(_BLOCK)
+        except Exception as error:  # each codec has errors of its own
+            raise ValueError(f"the compressed file is damaged or cut short: {error}") from error
+        if not content.write(block):
+            return content.getvalue()
+        check_size(content.tell())
 
 
 def as_utf8(content: Content, options: Options) -> Content:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from qpsvm.common.caching import cached_property
 from qpsvm.data import dates, numbers
 from qpsvm.data.categories import Coded
-from qpsvm.data.words import as_number, fold, listing, match, plain, quote, tidy
+from qpsvm.data.words import as_number, fold, listing, locate, match, plain, quote
 
 MAX_COLUMNS = 200_000
 
@@ -147,14 +147,11 @@ class Table:
 
     def find(self, wanted: str | int) -> Field:
         """A column, given its name or its position from 1 (or from -1 at the end)."""
-        width = len(self.fields)
-        if isinstance(wanted, str) and (found := self.named([tidy(wanted)])[0]):
-            return found
-        if re.fullmatch(r"-?\d+", str(wanted)) and 1 <= abs(position := int(wanted)) <= width:
-            return self.fields[position - 1 if position > 0 else position]
+        if (j := locate(wanted, [field.name for field in self.fields])) is not None:
+            return self.fields[j]
         names = f"the columns are {names_of(self.fields, 20)}, and " if self.header else ""
         raise ValueError(
-            f"there is no column {quote(wanted)}; {names}positions run from 1 to {width}"
+            f"there is no column {quote(wanted)}; {names}positions run from 1 to {len(self.fields)}"
         )
 
 

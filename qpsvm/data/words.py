@@ -1,5 +1,6 @@
 """Comparing what users type, and quoting it in one-line messages."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -52,6 +53,15 @@ def match(values: Sequence[str], known: Sequence[object]) -> list[int]:
         index = {k: i for i, k in enumerate(keys) if k is not None and repeats[k] == 1}
         found = [i if i >= 0 else index.get(key(v), -1) for i, v in zip(found, values, strict=True)]
     return found
+
+
+def locate(wanted: str | int, names: Sequence[str]) -> int | None:
+    """The index of a column or sheet, given its name or its position from 1 (-1 is the last)."""
+    if isinstance(wanted, str) and (i := match([tidy(wanted)], names)[0]) >= 0:
+        return i
+    if re.fullmatch(r"-?\d+", str(wanted)) and 1 <= abs(position := int(wanted)) <= len(names):
+        return position - 1 if position > 0 else position
+    return None
 
 
 def quote(text: object) -> str:

@@ -1,19 +1,14 @@
-"""Cells from binary tables: workbooks and Parquet."""
+"""Cells from a workbook."""
 
 import io
-import json
 import re
 import zipfile
 import zlib
 
-import numpy as np
-import pyarrow as pa
-
 from qpsvm.common.messages import argument
 from qpsvm.data.options import Options
-from qpsvm.data.source import check_size
-from qpsvm.data.table import Table, check_width
-from qpsvm.data.words import listing, match, quote, tidy
+from qpsvm.data.table import Table
+from qpsvm.data.words import listing, locate, quote
 
 MAX_SHEET_CELLS = 100_000_000
 
@@ -59,51 +54,11 @@ def _check_extent(content: bytes) -> None:
 
 
 def _sheet_name(sheet: str | int, names: list[str]) -> str:
-    if isinstance(sheet, str) and (i := match([sheet], names)[0]) >= 0:
-        return names[i]
-    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
-        return names[int(sheet) - 1]
-    raise ValueError(f"there is no sheet {quote(sheet)}, only {listing(map(quote, names))}")
+    if (i := locate(sheet, names)) is None:
+        raise ValueError(f"there is no sheet {quote(sheet)}, only {listing(map(quote, names))}")
+    return names[i]
 
 
 def _cell_text(cell: object) -> str:
     # A double's shortest spelling reads back as the same double.
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
-def read_parquet(content: bytes, options: Options) -> Table:
-    import pyarrow.parquet
-
-    try:
-        file = pyarrow.parquet.ParquetFile(pa.py_buffer(content))
-        check_width(file.metadata.num_columns)
-        check_size(8 * file.metadata.num_rows * file.metadata.num_columns)
-        table = file.read()
-        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    except (pa.ArrowException, OSError, json.JSONDecodeError) as error:
-        raise ValueError(f"cannot read the Parquet file: {error}") from error
-    index = {
-        name: _numbers_or_text(table[name], name) for name in table.column_names if name in index
-    }
-    if index:
-        options.notes.append(f"left out {listing(map(quote, index))} (saved index)")
-        table = table.drop_columns(list(index))
-    if not (table.num_rows and table.num_columns):
-        raise ValueError("there are no rows of data")
-    names = [tidy(name) for name in table.column_names]
-    columns = list(map(_numbers_or_text, table.columns, names))
-    return Table(columns, np.arange(1, table.num_rows + 1), names, index=index)
-
-
-def _numbers_or_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return column
-    try:
-        text = column.cast(pa.string())
-    except pa.ArrowException as error:
-        raise ValueError(
-            f"column {quote(name)} holds {column.type}, not numbers or text"
-        ) from error
-    if pa.types.is_boolean(column.type):
-        text = pa.compute.utf8_capitalize(text)  # as pandas writes them to a CSV
-    return text.fill_null("")

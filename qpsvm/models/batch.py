@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
+from qpsvm.common.cancelling import stop_if_cancelled
 from qpsvm.kernels.gram import Gram
 from qpsvm.models.batch_loop import Books, Classes, solve_pairs
 from qpsvm.models.certificates import constancy
@@ -96,6 +97,7 @@ def solve_batch(
                 ledger.losses, ledger.alpha, ledger.scores, ledger.numbers, alpha, constant
             )
             if clock() < deadline:
+                stop_if_cancelled()
                 report_gap(
                     solve_pairs(piece, classes, own[down], between, own[across], books, space)
                 )

@@ -25,7 +25,7 @@ from qpsvm.problems.problem import Problem
 from qpsvm.problems.status import Status
 
 if TYPE_CHECKING:
-    from qpsvm.models.training import Run
+    from qpsvm.models.training import PathFit
 
 FOLDS = 5
 NEAR = 1e-3  # the gap within which an answer of the batch is not solved again alone
@@ -54,7 +54,7 @@ def _share(folds: int) -> float:
     return 1 - 1 / folds if folds else 1.0
 
 
-def cross_validated_sigmoids(run: "Run", C: float, ledger: Ledger) -> Floats:
+def cross_validated_sigmoids(run: "PathFit", C: float, ledger: Ledger) -> Floats:
     """The sigmoids for the model that `ledger` certifies."""
     weights = run.prepared.counted.weights  # without the classes' own, which would bend the odds
     weights = np.ones(len(ledger.owners)) if weights is None else weights
@@ -111,7 +111,7 @@ class Folds:
         found = scores[fold, :, rows].T / divisors[at]
         self.values[:, rows] = np.where(self.solved[at], found, self.values[:, rows])
 
-    def solve_apart(self, run: "Run", C: float) -> None:
+    def solve_apart(self, run: "PathFit", C: float) -> None:
         places, owners = np.flatnonzero(~self.solved.all(axis=0)).tolist(), self.ledger.owners
 
         def solve_part(place: int) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.common.arrays import Floats, Indices
+from qpsvm.common.cancelling import stop_if_cancelled
 from qpsvm.common.inputs import LARGEST_VALUE
 from qpsvm.kernels.points import Points
 from qpsvm.kernels.row_sums import combine_rows, project_rows
@@ -152,6 +153,7 @@ class _Part:
         line = self.positive if len(ledger.labels) != 2 else -1
         self.gap, low, high = _enter(*books, line, self.terms, c, *model)
         batch.weights[place], ledger.numbers["iterations"][place] = w, self.iterations
+        stop_if_cancelled()
         report_gap(self.gap)
         flat = is_flat(low, high, 1.0) if ledger.labels else high - low <= FLAT * batch.largest
         if flat and self.gap <= batch.tol:  # every part of a classifier has the same reason

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qpsvm.common.arrays import Floats
+from qpsvm.common.cancelling import stop_if_cancelled
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.row_sums import Bounded
 from qpsvm.models.batch_loop import Books, Classes, set_errors, solve_pairs
@@ -90,6 +91,7 @@ class _Part:
         record["b"], record["epsilon"] = b, epsilon
         gap, low, high = fill_record(record, terms, c, scores, errors, square, square)
         ledger.alpha[0, rows], ledger.scores[0, rows] = c + 0.0, scores + b
+        stop_if_cancelled()
         report_gap(gap)
         suspect = high - low <= FLAT * (target.max() - target.min() or abs(b) or 1.0)
         if suspect and (flat := constancy(ledger.certificate(0))):

@@ -1,7 +1,7 @@
 """A trained model of any family, and its predictions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from qpsvm.common import inputs
-from qpsvm.common.arrays import Floats, Indices, Matrix, dense
+from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix, dense, own_copy
 from qpsvm.common.caching import cached_property
 from qpsvm.data.dataset import Schema
 from qpsvm.kernels.centring import centred
@@ -26,7 +26,6 @@ from qpsvm.kernels.expansion import (
 )
 from qpsvm.kernels.formulas import Kernel
 from qpsvm.models import pairs
-from qpsvm.models.checked import Checked
 from qpsvm.models.imputing import filled, with_gaps
 from qpsvm.models.ledger import Ledger
 from qpsvm.models.parts import Part, part_count, parts_of
@@ -42,7 +41,7 @@ class Outputs(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Checked):
+class Model(Frozen):
     """A classifier, a regressor or a detector: an SVM for each of `parts`, over shared vectors.
 
     It cannot be changed: its arrays are read-only, and pieces that do not fit are refused.
@@ -99,7 +98,15 @@ class Model(Checked):
             raise ValueError(f"The parts of the model do not fit together: {error}.") from error
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"parameters": dict(self.parameters)}
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        return state | {"parameters": dict(self.parameters)}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    def _freeze(self, name: str, *shape: int, dtype: Any = np.float64) -> None:
+        vars(self)[name] = own_copy(getattr(self, name), name, shape, dtype)
 
     def _check_family(self) -> None:
         inputs.choice(self.family, FAMILIES, "family")
@@ -264,7 +271,7 @@ class Model(Checked):
         """The model and X, checked, with the same columns and no gaps. X is not yet scaled."""
         X = self._features_in(X) if hasattr(X, "columns") else X
         model = self
-        if self.schema and self.schema.index_base is not None:  # LIBSVM text has no set width
+        if self.schema and self.schema.any_width:
             X = with_gaps(X)
             model = self.widened(X.shape[1])
             X = X if self.kernel.name == "precomputed" else _padded(X, self.n_features)

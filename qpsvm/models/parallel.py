@@ -4,17 +4,13 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from qpsvm.common.cancelling import cancelled_by
 from qpsvm.numerics.threads import parallel_map, thread_count
-from qpsvm.problems.answers import watch_gap
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Progress = Callable[[int, int], None]  # told how many items are done, and how many there are
-
-
-class _Abandoned(BaseException):
-    """Unwinds a solve that nobody waits for. `solve` would turn an Exception into a status."""
 
 
 def threads_for(items: Sequence[Item]) -> int:
@@ -28,15 +24,11 @@ def map_solves(
     caller, over = threading.get_ident(), threading.Event()
     finished: list[None] = []
 
-    def stop_if_over(_: float) -> None:
-        if over.is_set():
-            raise _Abandoned
-
     def run(item: Item) -> Result:
         if threading.get_ident() == caller:
             result = function(item)
         else:
-            with watch_gap(stop_if_over):
+            with cancelled_by(over):
                 result = function(item)
         finished.append(None)
         if progress:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from qpsvm.common.arrays import ROUNDOFF, Floats, Matrix, dense
+from qpsvm.common.arrays import ROUNDOFF, Floats, Frozen, Matrix, dense, own_copy
 from qpsvm.kernels.centring import shifted
-from qpsvm.models.checked import Checked
 from qpsvm.numerics.threads import warning_filters_kept
 
 DENSE_LIMIT = 1 << 22  # entries up to which sparse data is centred, and so made dense
@@ -19,15 +18,15 @@ Range = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling(Checked):
+class Scaling(Frozen):
     """The map from x to (x - mean) / scale."""
 
     mean: Floats
     scale: Floats
 
     def __post_init__(self) -> None:
-        self._freeze("mean", np.size(self.mean))
-        self._freeze("scale", len(self.mean))
+        mean = own_copy(self.mean, "mean", (np.size(self.mean),))
+        vars(self).update(mean=mean, scale=own_copy(self.scale, "scale", mean.shape))
 
     @classmethod
     def fit(

@@ -70,13 +70,13 @@ class Trainer(Prepared):
     ) -> list[Model]:
         """A model for each C. The first may begin from `start`, and each other from the last."""
         self.refuse_infeasible_nu()
-        run = Run(self, Cs, start, progress)
+        run = PathFit(self, Cs, start, progress)
         run.solve_together()
         run.solve_apart()
         return [draft.model(run.sigmoids(draft)) for draft in run.drafts]
 
 
-class Run:
+class PathFit:
     """The work on one path. `done` says for each draft which parts need no more of it."""
 
     def __init__(

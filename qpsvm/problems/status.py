@@ -36,4 +36,7 @@ class Status(StrEnum):
     @property
     def verified(self) -> bool:
         """Whether it is `optimal`, `kkt` or `infeasible`."""
-        return self in (Status.optimal, Status.kkt, Status.infeasible)
+        return self in VERIFIED
+
+
+VERIFIED = (Status.optimal, Status.kkt, Status.infeasible)

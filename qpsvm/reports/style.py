@@ -8,6 +8,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
+from qpsvm.common.messages import printable
+
 Style = dict[str, Any]  # keywords for Matplotlib
 
 # Colours from the Okabe-Ito and Paul Tol palettes. No two backends share a marker either.
@@ -62,7 +64,7 @@ def solver_labels(solvers: list[tuple[str, str]]) -> list[str]:
 
 def plain(text: Any) -> str:
     """Text that Matplotlib draws as it is written, and not as mathematics."""
-    shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    shown = printable(str(text))
     if len(shown) > LONGEST_LABEL:
         shown = shown[: LONGEST_LABEL - 1] + "…"
     return shown.replace("$", r"\$")

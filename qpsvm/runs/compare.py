@@ -17,7 +17,7 @@ from qpsvm.problems.problem import Problem
 from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
 from qpsvm.runs.ranking import conflict
-from qpsvm.runs.repeats import check_repeats, repeated
+from qpsvm.runs.repeats import repeated
 from qpsvm.runs.solution import AnyOutcome, Outcome, Solution, outcome_of
 from qpsvm.runs.solving import general, solve
 from qpsvm.verifier.qp_conditions import RESIDUALS
@@ -108,11 +108,10 @@ def solutions(
 ) -> Iterator[Any]:
     """The rows of `compare` as each is finished, in the order of `quickest_first`."""
     problem, pairs = general(problem), pairings(problem, formulations, backends)
-    options, limits = (
-        options or {},
-        limits | {"threads": thread_count() if threads is None else threads},
-    )
-    check_repeats(repeats)
+    options = options or {}
+    limits["threads"] = thread_count() if threads is None else threads
+    if repeats is not None:
+        inputs.whole_number(repeats, "repeats")
     for name, own in options.items():
         inputs.choice(
             name, names(backend for _, backend in pairs), "backend in " + argument("options")

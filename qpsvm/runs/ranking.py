@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from qpsvm.formulations.names import AS_GIVEN
-from qpsvm.problems.status import Status
+from qpsvm.problems.status import VERIFIED, Status
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +29,7 @@ def verdict(table: "pd.DataFrame") -> Verdict:
     """
     if contradiction := conflict(table):
         return Verdict(contradiction, False)
-    verified = table[table["status"].isin([status for status in Status if status.verified])]
+    verified = table[table["status"].isin(VERIFIED)]
     lower, upper = table["dual"].max(), table["primal"].min()
     if (table["formulation"] == AS_GIVEN).any():
         finding = _of_a_qp(verified)

@@ -2,19 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Integral
 from statistics import fmean, median
 
 from qpsvm.problems.status import Status
 from qpsvm.runs.solution import Outcome, Timings
 
 REPEATS_UNDER = {0.1: 5, 1.0: 3}  # by default, for a first run of less than so many seconds
-
-
-def check_repeats(repeats: int | None) -> None:
-    whole = isinstance(repeats, Integral) and not isinstance(repeats, bool)
-    if repeats is not None and not (whole and repeats >= 1):
-        raise ValueError(f"repeats must be a whole number from 1 up, not {repeats!r}.")
 
 
 def repeated(run: Callable[[], Outcome], repeats: int | None) -> Outcome:

@@ -164,6 +164,13 @@ class Solution(Outcome):
         return predictions(self.decision_function(X), task, self.problem.classes)
 
 
+def kept_rows(problem: Problem, certificate: Certificate) -> Matrix | None:
+    """What goes in `Solution.vectors`."""
+    if problem.kernel.name in ("linear", "precomputed"):
+        return None
+    return problem.X[np.flatnonzero(certificate.alpha)]
+
+
 def solution_of(certificate: Certificate) -> Solution:
     """The numbers that a certificate judged, as a model that predicts."""
     if (problem := certificate.problem) is None:
@@ -173,8 +180,7 @@ def solution_of(certificate: Certificate) -> Solution:
     given = certificate.as_given()
     verified = Status.optimal if given.optimal else Status.kkt if given.kkt else None
     status = verified or (Status.infeasible if given.infeasible else Status.inaccurate)
-    has_vectors = problem.kernel.name not in ("linear", "precomputed")
-    vectors = problem.X[np.flatnonzero(given.alpha)] if has_vectors else None
+    vectors = kept_rows(problem, given)
     return Solution(problem, "kernel_dual", "verify", status, given.verdict, given, vectors=vectors)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from qpsvm.backends.registry import Solver, check_pairing, find_backend
 from qpsvm.common import inputs
+from qpsvm.common.cancelling import stop_if_cancelled
 from qpsvm.common.messages import joined, message_of
 from qpsvm.formulations.names import usual_formulation
 from qpsvm.numerics.compiled import clock
@@ -21,7 +22,7 @@ from qpsvm.problems.qp import QP
 from qpsvm.problems.status import Status
 from qpsvm.runs.qp_verdicts import certificate_of, checked_answer, judge_qp, start_from
 from qpsvm.runs.resources import processor_clock, threads_held
-from qpsvm.runs.solution import Outcome, QPSolution, Solution, Timings, outcome_of
+from qpsvm.runs.solution import Outcome, QPSolution, Solution, Timings, kept_rows, outcome_of
 from qpsvm.runs.verdicts import judge, with_slips
 from qpsvm.solvers.starts import carry_over
 from qpsvm.verifier.bounds import certify, without_convexity
@@ -295,6 +296,7 @@ def _certificate(problem: Problem, answer: Answer, request: Request) -> Certific
         claimed_ray=answer.claim is Status.infeasible,
         request=request,
     )
+    stop_if_cancelled()
     report_gap(certificate.relative_gap if certificate.has_bounds else certificate.shortfall)
     return certificate
 
@@ -304,12 +306,8 @@ def _solution(blank: Outcome, answer: Answer, certificate: Any, request: Request
     claim = Status.iteration_limit if request.effort.exhausted else answer.claim
     claim = Status.time_limit if request.out_of_time else claim
     status, message = _judge(problem, certificate, claim, answer.solver_status)
-    if (
-        isinstance(blank, Solution)
-        and certificate
-        and problem.kernel.name not in ("linear", "precomputed")
-    ):
-        blank = replace(blank, vectors=problem.X[np.flatnonzero(certificate.alpha)])
+    if isinstance(blank, Solution) and certificate:
+        blank = replace(blank, vectors=kept_rows(problem, certificate))
     return replace(
         blank,
         status=status,

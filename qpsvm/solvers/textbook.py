@@ -134,7 +134,7 @@ def _platt(sweep: Callable[..., int], _: int) -> Iterator[None]:
         free_only = changed > 0
 
 
-class Rows:
+class RowCache:
     """Rows of the Gram matrix: all of them if they fit, and else those made last."""
 
     def __init__(self, space: Features, size: float) -> None:
@@ -159,7 +159,7 @@ class Rows:
         self.slots[row], self.owners[slot], self.turn = slot, row, (slot + 1) % len(self.K)
 
 
-class Run:
+class Sweeper:
     """One solve: its state, and the work that compiled code hands back."""
 
     def __init__(self, space: Features, request: Request, settings: Mapping[str, Any]) -> None:
@@ -168,7 +168,7 @@ class Run:
         c, bounds, used = alpha * y, y * space.C, np.flatnonzero(alpha)
         residual = y - space.problem.gram.sums(c[used], rows[used], rows)
         self.s = State(np.minimum(bounds, 0), np.maximum(bounds, 0), c, residual, np.array([b]))
-        self.rows = Rows(space, min(settings["cache_size"] * 2**20, request.memory_limit / 2))
+        self.rows = RowCache(space, min(settings["cache_size"] * 2**20, request.memory_limit / 2))
         self.random, self.n = np.random.default_rng(settings["seed"]), n
         self.log = StepLog(space, self.s, settings["log"]) if settings["log"] else None
         self.request, self.limit, self.steps = request, min(settings["max_iter"], 2**62), 0
@@ -208,7 +208,7 @@ def _solve(
 ) -> Iterator[Answer]:
     settings = _settings(request.options, len(problem.rows))
     began, space = clock(), Features(problem)
-    run = Run(space, request, settings)
+    run = Sweeper(space, request, settings)
     built, rounds, shown = clock() - began, 0, 0
 
     def answer(claim: Status, word: str) -> Answer:

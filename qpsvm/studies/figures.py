@@ -1,7 +1,6 @@
 """A study's pictures: performance profiles, and the PDF files of those and of its traces."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import cycle
@@ -10,13 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import style
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from qpsvm.common.atomic import atomic_write
-from qpsvm.reports.pages import WIDTH
+from qpsvm.reports.pages import save_drawing
 from qpsvm.reports.solver_plots import plot_trace
 from qpsvm.reports.style import (
     BACKEND_MARKS,
@@ -33,8 +30,6 @@ from qpsvm.studies import labels, statistics
 from qpsvm.studies.table import MARK
 
 LONGEST_NAME = 200
-# Publishers refuse Type 3 fonts, which are Matplotlib's default.
-PRINT: Style = {"pdf.fonttype": 42}
 
 
 def plot_profile(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -98,10 +93,6 @@ def _file_name(*parts: str) -> str:
 
 
 def save_figure(path: Path, draw: Callable[[Axes], Any], height: float) -> None:
-    """What `draw` puts on an Axes, as PDF or PNG. It leaves pyplot and its windows alone."""
-    with style.context(["default", PRINT]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(WIDTH, height), layout="compressed")
-        draw(figure.subplots())
-        with atomic_write(path, "wb") as file:
-            figure.savefig(file, format=path.suffix[1:], dpi=150)
+    """What `draw` puts on an Axes, as PDF or PNG."""
+    with atomic_write(path, "wb") as file:
+        save_drawing(file, draw, height, format=path.suffix[1:])

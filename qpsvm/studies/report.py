@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from qpsvm.common.atomic import atomic_write
-from qpsvm.problems.status import Status
+from qpsvm.problems.status import VERIFIED, Status
 from qpsvm.reports.environment import versions
 from qpsvm.reports.pages import picture, write_page
 from qpsvm.studies import labels, statistics
@@ -43,7 +43,7 @@ def _write_page(
     path: Path, results: pd.DataFrame, study: Study, data: Mapping[str, Loaded]
 ) -> None:
     rows = statistics.by_variant(results)
-    unverified = rows[~rows["status"].isin(statistics.VERIFIED)]
+    unverified = rows[~rows["status"].isin(VERIFIED)]
     tried = unverified[unverified["status"] != Status.skipped]
     listed = pd.concat([tried, unverified.drop(tried.index)]).head(MOST_LISTED)
     overall = statistics.reliability(rows).sort_values("share", ascending=False, kind="stable")

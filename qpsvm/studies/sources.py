@@ -15,16 +15,16 @@ from qpsvm.common.arrays import Floats, Indices
 from qpsvm.common.messages import Argument, Message, message_of
 from qpsvm.data.bundled import BUNDLED, bundled
 from qpsvm.data.dataset import Dataset
-from qpsvm.data.labels import two_classes
 from qpsvm.data.qp_files import holds_qp, read_qp
 from qpsvm.data.reading import read_data
+from qpsvm.data.two_classes import two_classes
 from qpsvm.models.imputing import fill_values, filled, with_gaps
 from qpsvm.models.scaling import Scaling
 from qpsvm.problems.qp import QP
 from qpsvm.studies.content import Content, Examples, Program
 from qpsvm.studies.grid import GRID_KEYS, Grid, read_grid
 from qpsvm.studies.spec import Study
-from qpsvm.studies.values import flag, whole_number
+from qpsvm.studies.values import flag
 
 READING = [
     name
@@ -155,7 +155,7 @@ def _load(entry: Mapping[str, Any], name: str, path: Path | None, grid: Grid) ->
         X = with_gaps(X) if impute else inputs.matrix(X)
         y = _checked_y(y, X.shape[0], grid.task)
         if "sample" in entry:
-            rows = _sample(len(y), whole_number(entry["sample"], "sample"))
+            rows = _sample(len(y), inputs.whole_number(entry["sample"], "sample"))
             X, y, weights = X[rows], y[rows], None if weights is None else weights[rows]
             summary += f"; a sample of {len(rows):,} rows"
         if impute:

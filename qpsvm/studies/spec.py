@@ -11,7 +11,7 @@ from qpsvm.backends.registry import find_backend
 from qpsvm.common import inputs
 from qpsvm.problems.qp import QP
 from qpsvm.studies.grid import GRID_KEYS, Grid, read_formulations, read_grid, refuse_unread
-from qpsvm.studies.values import axis, flag, number, whole_number
+from qpsvm.studies.values import axis, flag, number
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -83,12 +83,12 @@ def _checked(given: Mapping[str, Any]) -> Study:
         data=[_entry(entry, given) for entry in axis(given, "data")],
         backends=backends and _variants(backends),
         tol=[number(tol, "tol") for tol in axis(given, "tol", 1e-6)],
-        threads=[whole_number(count, "threads") for count in axis(given, "threads", 1)],
+        threads=[inputs.whole_number(count, "threads") for count in axis(given, "threads", 1)],
         memory_limit=[number(limit, "memory_limit", infinite=True) for limit in limits],
         time_limit=number(given.get("time_limit", 60), "time_limit"),
         grace=number(given["grace"], "grace"),
         factory_defaults=flag(given.get("factory_defaults", False), "factory_defaults"),
-        repeats=whole_number(given.get("repeats", 1), "repeats"),
+        repeats=inputs.whole_number(given.get("repeats", 1), "repeats"),
         traces=flag(given["traces"], "traces"),
     )
     refuse_unread(given, study.grids, "this study")

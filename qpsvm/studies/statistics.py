@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qpsvm.problems.status import Status
+from qpsvm.problems.status import VERIFIED, Status
 from qpsvm.reports.style import SOLVER, require_columns
 from qpsvm.runs.ranking import UNMEASURED_SPREAD
 from qpsvm.studies.grid import LOSS
@@ -13,7 +13,6 @@ from qpsvm.studies.spec import CONDITIONS
 
 PROBLEM = ["data", "kernel", "gamma", "C"]
 SHIFT = 0.01  # seconds, which keeps the very shortest runs from deciding a mean
-VERIFIED = [status.value for status in Status if status.verified]
 
 
 def posed_columns(results: pd.DataFrame) -> list[str]:

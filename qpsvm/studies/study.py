@@ -9,6 +9,7 @@ from typing import Any
 import loky
 import pandas as pd
 
+from qpsvm.common import inputs
 from qpsvm.common.atomic import atomic_write
 from qpsvm.reports.tables import format_table
 from qpsvm.runs.compare import COLUMNS
@@ -22,7 +23,6 @@ from qpsvm.studies.sources import Loaded, load_all
 from qpsvm.studies.spec import Source, read_study
 from qpsvm.studies.statistics import problem_columns, problem_numbers
 from qpsvm.studies.store import Row
-from qpsvm.studies.values import whole_number
 from qpsvm.studies.workers import run_locally, run_on_cluster
 
 Progress = Callable[[int, int, Row | None], Any]
@@ -56,7 +56,7 @@ def run_study(
     if jobs is not None and scheduler is not None:
         raise ValueError("Give jobs or a scheduler, not both: a cluster's workers set its size.")
     if jobs is not None:
-        whole_number(jobs, "jobs")
+        inputs.whole_number(jobs, "jobs")
     try:
         settings, folder = read_study(study)
         if scheduler is None:

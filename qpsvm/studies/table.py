@@ -5,6 +5,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
+from qpsvm.common.messages import printable
 from qpsvm.problems.status import Status
 from qpsvm.reports.style import SOLVER
 from qpsvm.reports.tables import format_table
@@ -79,4 +80,4 @@ def digits(seconds: float) -> str:
 
 
 def _printable(name: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in unicodedata.normalize("NFC", name))
+    return printable(unicodedata.normalize("NFC", name))

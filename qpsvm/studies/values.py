@@ -1,7 +1,6 @@
 """Checks of the values in a study's file."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import Any
 
 from qpsvm.common import inputs
@@ -29,9 +28,3 @@ def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool):
         raise ValueError(f"{name} must be true or false, not {value!r}.")
     return value
-
-
-def whole_number(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}.")
-    return int(value)

@@ -8,6 +8,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -91,6 +92,7 @@ FORMS = {
     "gzip": lambda t: gzip.compress(t.encode()),
     "bzip2": lambda t: bz2.compress(t.encode()),
     "xz": lambda t: lzma.compress(t.encode()),
+    "zstd": lambda t: pa.compress(t.encode(), "zstd", asbytes=True),
     "arff": arff,
     "workbook": lambda t: saved(frame(t).to_excel, startrow=2, startcol=1),
     "parquet": lambda t: saved(frame(t).to_parquet),
@@ -173,7 +175,14 @@ def test_largest_sheet_unless_one_is_named(read):
         read(file.getvalue(), sheet="Other")
 
 
-@pytest.mark.parametrize("form", ["gzip", "bzip2", "xz", "workbook", "parquet"])
+@pytest.mark.parametrize("form", ["gzip", "bzip2", "xz", "zstd", "workbook", "parquet"])
 def test_file_cut_short(read, form):
     with pytest.raises(ValueError, match=r"cut short|cannot read"):
         read(FORMS[form](HEADER + BODY)[:-20])
+
+
+@pytest.mark.parametrize("form", ["clean", "xz"])
+def test_the_name_does_not_tell_the_compression(tmp_path, form):
+    content = FORMS[form](HEADER + BODY)
+    (path := tmp_path / "data.gz").write_bytes(content.encode() if form == "clean" else content)
+    assert read_data(path).X.tolist() == X

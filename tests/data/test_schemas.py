@@ -8,7 +8,7 @@ import pytest
 from qpsvm.common.arrays import dense
 from qpsvm.data.bundled import bundled
 from qpsvm.data.dataset import Schema
-from qpsvm.data.labels import two_classes
+from qpsvm.data.two_classes import two_classes
 
 TABLE = "id,x,colour,c\n1,0.5,red,yes\n2,1.5,green,no\n"
 LIBSVM = "+1 1:1 3:1\n-1 2:1\n"

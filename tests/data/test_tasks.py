@@ -11,8 +11,8 @@ from sklearn.datasets import load_diabetes
 
 from qpsvm.data.bundled import bundled
 from qpsvm.data.dataset import Column, Schema
-from qpsvm.data.labels import two_classes
 from qpsvm.data.reading import read_data
+from qpsvm.data.two_classes import two_classes
 
 X = [[1.5, 2], [3, 4.5], [5, 6]]
 Y = [-2.5e-07, 1e-05, 3e17]

@@ -19,12 +19,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import qpsvm
 from qpsvm.common.arrays import dense
+from qpsvm.common.cancelling import stop_if_cancelled
 from qpsvm.models import scaling
 from qpsvm.models.draft import NotSeparableError
 from qpsvm.models.parallel import map_solves
 from qpsvm.models.settings import Settings
 from qpsvm.models.training import train
-from qpsvm.problems.answers import report_gap
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
@@ -217,7 +217,7 @@ def test_an_interruption_stops_the_solves_in_other_threads():
         started.set()
         try:
             for _ in range(1000):
-                report_gap(1.0)
+                stop_if_cancelled()
                 time.sleep(0.005)
         finally:
             stopped.set()

@@ -126,3 +126,10 @@ def test_stored_and_infeasible_certificates_have_pages(tmp_path):
         qpsvm.write_report(tmp_path / "report.html", found)
         page = Page(tmp_path / "report.html")
         assert (len(page.links), word in page.words) == (pictures, True)
+
+
+def test_a_verdict_without_bounds_is_shown_as_good(tmp_path):
+    X, y = [[0.0, 1], [1, 3], [2, 0], [3, 2]], [1, 1, -1, -1]
+    problem = qpsvm.Problem(X, y, kernel="sigmoid", gamma=0.5, coef0=-1, allow_indefinite=True)
+    qpsvm.write_report(tmp_path / "report.html", problem, backends="smo")
+    assert '<span class="good">kkt</span>' in (tmp_path / "report.html").read_text("utf-8")

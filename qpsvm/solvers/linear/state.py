@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from qpsvm.common.arrays import ROUNDOFF, Floats, Indices
+from qpsvm.common.cancelling import stop_if_cancelled
 from qpsvm.kernels.centring import VANISHING
 from qpsvm.kernels.duplicates import MERGE_FROM
 from qpsvm.kernels.points import Points
@@ -109,6 +110,7 @@ class LinearState:
             gap, misses[0] = gap + dual.terms.looseness * misses[0] ** 2 / 2, 0
         self.infeasibility = 3 * float(np.abs(misses).sum()) / (self.total or 1)
         self.gap = max(dual.relative(gap, self.value), self.infeasibility)
+        stop_if_cancelled()
         report_gap(self.gap)
 
     def _objective(self, misses: Floats) -> float:

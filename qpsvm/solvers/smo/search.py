@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from qpsvm.common.arrays import Indices
+from qpsvm.common.cancelling import stop_if_cancelled
 from qpsvm.kernels.gram import Gram
 from qpsvm.problems.answers import Answer, report_gap
 from qpsvm.solvers.dual import CLEARANCE, cache_size
@@ -144,6 +145,7 @@ class Search:
 
     def _survey(self) -> None:
         self.now = standing_of(self.active)
+        stop_if_cancelled()
         report_gap(self.now.gap)
 
     def _refresh(self) -> None:
