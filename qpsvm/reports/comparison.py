@@ -120,22 +120,30 @@ def _figures(
     yield picture(partial(plot_times, table), height), caption
     if not models or tol is None:
         return
-    yield picture(partial(plot_gaps, table, tol=tol), height), "The gap that the verifier found."
-    best, worst = models[0], models[-1]
+    best, worst, bounded = models[0], models[-1], table[table["primal"].notna()]
+    if len(bounded):  # an indefinite kernel has no gap to draw
+        caption = "The gap that the verifier found."
+        yield picture(partial(plot_gaps, table, tol=tol), height), caption
     if can_be_drawn(best.problem):
         yield model_figure(best, data), f"The model of {_title(best)}."
-    answered = table[table["primal"].notna()].groupby("formulation", sort=False)["backend"]
-    formulation = answered.size().idxmax()
+    if len(bounded):
+        yield _trace_figure(bounded, best, tol)
+    yield picture(partial(plot_kkt, best)), f"KKT conditions at the least gap: {_title(best)}."
+    if not worst.status.verified and worst is not best:
+        yield picture(partial(plot_kkt, worst)), f"KKT conditions at the widest: {_title(worst)}."
+
+
+def _trace_figure(bounded: pd.DataFrame, best: Solution, tol: float) -> tuple[str, str]:
+    """On the formulation for which most backends gave bounds."""
+    answered = bounded.groupby("formulation", sort=False)["backend"]
+    formulation = str(answered.size().idxmax())
     backends = answered.get_group(formulation)
     points = trace(best.problem, formulation, backends, tol, TRACE_LIMIT, threads=best.threads)
     caption = (
         f"Fresh runs on {formulation}, of at most {TRACE_LIMIT:g} s each and with no options. "
         "Hollow markers are separate solves."
     )
-    yield picture(partial(plot_trace, points, tol=tol)), caption
-    yield picture(partial(plot_kkt, best)), f"KKT conditions at the least gap: {_title(best)}."
-    if not worst.status.verified and worst is not best:
-        yield picture(partial(plot_kkt, worst)), f"KKT conditions at the widest: {_title(worst)}."
+    return picture(partial(plot_trace, points, tol=tol)), caption
 
 
 def _title(solution: Solution) -> str:
