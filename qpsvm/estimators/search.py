@@ -158,7 +158,7 @@ class SVCCV(ClassifierMixin, WithProbabilities, Voting, SearchEstimator):
     scale : bool
         Standardise the columns, within each fold.
 
-    The others are those of `SVC`. Each fold's model is verified to `tol`.
+    The other parameters mean what they do in `SVC`. Each fold's model is verified to `tol`.
 
     Attributes
     ----------

@@ -178,6 +178,9 @@ class PathFit:
             if self.prepared.part_count == 1 or clock() < self.deadline:
                 map_solves(partial(self._solve_part, threads_for(places)), places)
         for draft, done in zip(self.drafts, self.done, strict=True):
+            if not self.prepared.kernel.is_known_psd:  # no check has reached some of these
+                blank = ~done & (draft.ledger.numbers["convexity"] == 0)
+                note_convexity(draft.ledger, np.flatnonzero(blank), "unchecked")
             draft.ledger.stop(np.flatnonzero(~done).tolist(), Status.time_limit)
 
     def _solve_part(self, sharers: int, place: int) -> None:

@@ -30,7 +30,7 @@ def checked_whole(prepared: Prepared, hard: bool, seconds: float) -> CheckedGram
 
 
 def note_convexity(ledger: Ledger, places: Indices, convexity: str) -> None:
-    """Record it for the parts that a batch is about to solve."""
+    """Record it for parts that no `Problem` has checked."""
     ledger.numbers["convexity"][places] = CONVEXITIES.index(convexity)
     if convexity in NO_BOUNDS:
         ledger.numbers["primal"][places] = ledger.numbers["dual"][places] = math.nan

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from sklearn import svm
 from sklearn.datasets import load_iris, make_classification
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel, sigmoid_kernel
 from sklearn.model_selection import GridSearchCV
 
@@ -176,3 +177,12 @@ def test_a_saturated_sigmoid_is_not_taken_for_a_model_of_zero(columns):
     f = np.sign(X @ X[fitted.support_].T) @ fitted.dual_coef_[0] + fitted.intercept_
     assert np.allclose(fitted.decision_function(X), f)
     assert np.ptp(f) > 1
+
+
+def test_a_pair_that_time_did_not_reach_claims_no_bounds():
+    X, y = data(90)[0], np.arange(90) % 3
+    with pytest.warns(ConvergenceWarning, match="Out of time"):
+        fitted = qpsvm.SVC(kernel="sigmoid", time_limit=1e-9).fit(X, y)
+    for found in fitted.certificates_:
+        assert (found.status, found.convexity) == ("time_limit", "unchecked")
+        assert np.isnan([found.primal, found.dual]).all()
