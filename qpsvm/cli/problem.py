@@ -15,12 +15,6 @@ if TYPE_CHECKING:
     from qpsvm.data.dataset import Dataset, Label
 
 UNEVEN = 100  # the ratio of two columns' ranges from which scaling is worth a hint
-PARAMETERS = {
-    "poly": ("gamma", "degree", "coef0"),
-    "sigmoid": ("gamma", "coef0"),
-    "rbf": ("gamma",),
-    "laplacian": ("gamma",),
-}
 
 ClassWeights = Annotated[
     list[str] | None,
@@ -93,17 +87,13 @@ class Setup(Loss):
 
         from qpsvm.kernels.formulas import make_kernel
 
-        name = make_kernel(self.kernel, 1.0, X=np.empty((0, 1)), **self._parameters).name
-        if (self.scale or self.impute) and name == "precomputed":
+        kernel = make_kernel(self.kernel, 1.0, X=np.empty((0, 1)), **self._parameters)
+        if (self.scale or self.impute) and kernel.name == "precomputed":
             flag = "--scale" if self.scale else "--impute"
             raise ValueError(f"{flag} cannot apply to a precomputed kernel.")
-        for parameter, value in {
-            "gamma": gamma,
-            "degree": self.degree,
-            "coef0": self.coef0,
-        }.items():
-            if value is not None and parameter not in PARAMETERS.get(name, ()):
-                say(f"Warning: --{parameter} is ignored, as the {name} kernel has no {parameter}.")
+        for name, value in {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}.items():
+            if value is not None and name not in kernel.parameters:
+                say(f"Warning: --{name} is ignored, as the {kernel.name} kernel has no {name}.")
 
     @property
     def _parameters(self) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def train_and_save(
 def _described(model: "Model") -> str:
     kernel, given = model.kernel, model.parameters
     parts = [model.family, f"{kernel.name} kernel"]
-    parts += [] if kernel.name in ("linear", "precomputed") else [f"gamma {kernel.gamma:g}"]
+    parts += [f"gamma {kernel.gamma:g}"] if "gamma" in kernel.parameters else []
     parts += [f"{name} {value:g}" for name, value in given.items() if isinstance(value, float)]
     parts += ["one against the rest"] if model.against_rest else []
     parts += [] if model.sigmoids is None else ["probabilities"]

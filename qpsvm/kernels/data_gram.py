@@ -154,7 +154,7 @@ class PanelGram(DataGram):
             self.expands_dense = bool(np.mean(norms > SINGLE_CANCELLING) < 0.1)
         super().__init__(kernel, X, points)
         heavy = SINGLE_CANCELLING if self.expands_dense else CANCELLING / kernel.gamma
-        self.expansion = self.norms, heavy, self.expands_dense
+        self.norming = self.norms, heavy, self.expands_dense
         self.nanoseconds = costs.panel_value(
             points.entries_per_row, points.width, points.dense.itemsize
         )
@@ -171,7 +171,7 @@ class PanelGram(DataGram):
             self._sweep(rows, columns, weights, out, np.empty((0, 0), self.real), rows, 0)
 
     def _sweep(self, rows: Indices, columns: Indices, *destination: Any) -> None:
-        panels.sweep(self.formula, self.points, self.expansion, rows, columns, *destination)
+        panels.sweep(self.formula, self.points, self.norming, rows, columns, *destination)
 
 
 class ProductGram(DataGram):

@@ -11,7 +11,15 @@ import numpy as np
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Matrix
 
-NAMES = ("linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed")
+PARAMETERS = {
+    "linear": (),
+    "poly": ("gamma", "degree", "coef0"),
+    "rbf": ("gamma",),
+    "laplacian": ("gamma",),
+    "sigmoid": ("gamma", "coef0"),
+    "precomputed": (),
+}
+NAMES = tuple(PARAMETERS)
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,11 @@ class Kernel:
     degree: int = 3
     coef0: float = 0.0
     function: Callable[[Any, Any], Any] | None = None
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Those that its formula reads."""
+        return {name: getattr(self, name) for name in PARAMETERS.get(self.name, ())}
 
     @property
     def is_radial(self) -> bool:

@@ -22,7 +22,7 @@ CANCELLING = 1e3  # past this gamma |x|^2, |x|^2 + |z|^2 - 2 x.z loses too many 
 Formula = tuple[int, float, float, int]  # kind, gamma, coef0, degree
 # The rows' norms, the norm past which a short distance is made again, and whether the norms cover
 # the dense columns too. If not, those take differences, which cost more and cannot cancel.
-Expansion = tuple[Floats, float, bool]
+Norming = tuple[Floats, float, bool]
 
 
 @internal
@@ -43,7 +43,7 @@ def _apply(formula: Formula, values: Any) -> Any:
 def sweep(
     formula: Formula,
     points: Points,
-    expansion: Expansion,
+    norming: Norming,
     rows: Indices,
     columns: Indices,
     weights: Floats,
@@ -62,14 +62,14 @@ def sweep(
         lines += min(points.sparse_width, fullest_run(points.starts, columns, width))
     line_of = np.zeros(points.sparse_width, np.uintp)  # where each starts; line 0 is all zeros
     work = line_of, np.zeros(lines * width, points.dense.dtype), np.zeros(width), np.zeros(width)
-    _sweep(formula, points, expansion, rows, columns, weights, sums, out, slots, offset, work)
+    _sweep(formula, points, norming, rows, columns, weights, sums, out, slots, offset, work)
 
 
 @borrowing
 def _sweep(
     formula: Formula,
     points: Points,
-    expansion: Expansion,
+    norming: Norming,
     rows: Indices,
     columns: Indices,
     weights: Floats,
@@ -79,7 +79,7 @@ def _sweep(
     offset: int,
     work: tuple[Indices, Floats, Floats, Floats],
 ) -> None:
-    norms, heavy, expands_dense = expansion
+    norms, heavy, expands_dense = norming
     dense, starts, indices, entries, _ = points
     line_of, padded, total, lost = work
     kind, d, width = formula[0], dense.shape[1], BYTES // dense.itemsize

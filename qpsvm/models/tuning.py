@@ -28,7 +28,6 @@ DEFAULT_GRID = {  # in the order in which GridSearchCV lists them
     "gamma": (1 / 64, 1 / 16, 1 / 4, 1, 4),  # times gamma="scale"
     "nu": (0.05, 0.1, 0.25, 0.5, 0.75),
 }
-WITH_GAMMA = ("poly", "rbf", "laplacian", "sigmoid")
 
 Fold = tuple[Indices, Indices]  # the rows to train on, and those to score on
 Scorer = Callable[[Model, Indices, Outputs], float]  # given its outputs on those rows
@@ -134,7 +133,7 @@ def _axes(whole: Trainer, grid: Mapping[str, Sequence[Any] | None]) -> dict[str,
 
     axes = {}
     for name, defaults in DEFAULT_GRID.items():
-        if name in whole.family.parameters or (name == "gamma" and kernel.name in WITH_GAMMA):
+        if name in whole.family.parameters or name in kernel.parameters:
             given = grid.get(name)
             given = [units[name] * value for value in defaults] if given is None else given
             values = checked_Cs(given) if name == "C" else listed(given, f"{name}s")

@@ -80,18 +80,11 @@ def worst_rows(answer: Solution | Certificate, data: Dataset | None) -> dict[str
 
 
 def described(problem: Problem) -> dict[str, Any]:
-    kernel = problem.kernel
     settings: dict[str, Any] = {"family": problem.family}
     settings |= {n: getattr(problem.parameters, n) for n in FAMILIES[problem.family].parameters}
     if problem.parameters.intercept == "penalised":
         settings["intercept_scaling"] = problem.parameters.intercept_scaling
-    settings["kernel"] = kernel.name
-    if kernel.is_radial or kernel.name in ("poly", "sigmoid"):
-        settings["gamma"] = kernel.gamma
-    if kernel.name == "poly":
-        settings["degree"] = kernel.degree
-    if kernel.name in ("poly", "sigmoid"):
-        settings["coef0"] = kernel.coef0
+    settings |= {"kernel": problem.kernel.name, **problem.kernel.parameters}
     if (problem.weights != 1).any():
         settings["row weights"] = f"from {problem.weights.min():g} to {problem.weights.max():g}"
     return settings

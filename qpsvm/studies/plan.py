@@ -88,7 +88,7 @@ def _problems(name: str, loaded: Loaded) -> Iterator[tuple[Keywords, Problem | Q
                 kernel = problem.kernel
                 keywords = {
                     "kernel": kernel.name,
-                    "gamma": None if kernel.name in ("linear", "precomputed") else kernel.gamma,
+                    "gamma": kernel.parameters.get("gamma"),
                     "degree": kernel.degree,
                     "coef0": kernel.coef0,
                 }
