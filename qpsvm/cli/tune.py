@@ -97,6 +97,9 @@ def tune(
         raise ValueError(f"No point has a score: {trial.name} is undefined on some fold.")
     show(format_table(_rounded(table, trial.name) if format == "table" else table, format))
     chosen = _announce_best(table, trial, constant, format)
+    in_order = not folding.shuffle and training.seed is None
+    if in_order and "r2" in table and table["r2"].max() <= 0:
+        say("Warning: no point beats each fold's own mean. If the rows are sorted, try --shuffle.")
     if gaps.isna().any():
         say("A point without a score has no model in some fold: its nu is too large or too small.")
     if not (verified := table["verified"][scored].all()):

@@ -122,3 +122,10 @@ def test_the_default_grid_is_extended_and_a_given_one_gets_a_remark(qpsvm):
     assert len(scores(result)) == 2
     assert "The best gamma, 50, is on the edge of the grid. Give --gamma larger" in result.err
     assert "edge" not in qpsvm("tune stripes.csv -C 1 --gamma 1,200,1e7").err
+
+
+def test_a_regression_on_sorted_rows_is_told_to_shuffle(qpsvm):
+    pd.read_csv("iris.csv").iloc[:, :4].sort_values("petal width (cm)").to_csv("s.csv", index=False)
+    command = "tune s.csv --family epsilon_svr -c 1 -g 1 -p 0.1"
+    assert "try --shuffle" in qpsvm(command).err
+    assert "Warning" not in qpsvm(f"{command} --shuffle").err
