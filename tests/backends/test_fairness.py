@@ -34,7 +34,9 @@ def taking(*seconds, answers=()):
 
 
 def pools():
-    return {pool["num_threads"] for pool in threadpool_info() if "cvxopt" not in pool["filepath"]}
+    """SCS may bring a BLAS that was built without threads."""
+    threaded = [pool for pool in threadpool_info() if pool.get("threading_layer") != "disabled"]
+    return {pool["num_threads"] for pool in threaded}
 
 
 @pytest.mark.parametrize(("given", "threads"), [({}, 1), ({"threads": 2}, 2)])

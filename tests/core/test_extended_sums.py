@@ -108,7 +108,7 @@ def test_sparse_distances_that_cancel_are_made_again(kernel, beside_dense, monke
         X = sparse.hstack([X, block * (1 + np.random.default_rng(2).random(block.shape) / 1e5)])
     else:
         monkeypatch.setattr(data_gram, "SPLIT_CELLS", 0)
-        X = sparse.block_diag([X[:10, :], *[X[10:12, -7:]] * 60])[:, ::-1]
+        X = sparse.block_diag([X[:10, :], *[X[10:12, -7:]] * 60], "csr")[:, ::-1]
     problem = posed(sparse.csr_array(X), kernel=kernel, gamma=1)
     assert problem.gram.norms.max() > 4000
     assert bool(problem.gram.points.dense.size) == beside_dense
