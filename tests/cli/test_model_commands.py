@@ -137,6 +137,11 @@ def test_tune_scores_as_a_grid_search_does(qpsvm, scoring):
     assert {"svc__C": model.C, "svc__gamma": model.kernel.gamma} == search.best_params_
 
 
+def test_tune_solves_small_pairs_in_batches(qpsvm, monkeypatch):
+    monkeypatch.setattr("qpsvm.models.training.solve", None)
+    assert qpsvm("tune iris.csv --scale -C 1,10 --gamma 0.1").status == 0
+
+
 @pytest.mark.parametrize(
     ("name", "options", "rows"),
     [
