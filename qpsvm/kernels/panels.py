@@ -26,13 +26,13 @@ Norming = tuple[Floats, float, bool]
 
 
 @internal
-def _apply(formula: Formula, values: Any) -> Any:
+def _apply(formula: Formula, rare: bool | None, values: Any) -> Any:
     """Kernel values from lanes of inner products or distances."""
     kind, gamma, coef0, degree = formula
     if kind in (RBF, LAPLACIAN):
         return decay(values, gamma)
     base = values * gamma + coef0
-    if kind == SIGMOID:
+    if rare is not None and kind == SIGMOID:
         return tanh(base)
     power = base * 0 + 1
     for _ in range(degree if kind == POLY else 1):
@@ -62,12 +62,15 @@ def sweep(
         lines += min(points.sparse_width, fullest_run(points.starts, columns, width))
     line_of = np.zeros(points.sparse_width, np.uintp)  # where each starts; line 0 is all zeros
     work = line_of, np.zeros(lines * width, points.dense.dtype), np.zeros(width), np.zeros(width)
-    _sweep(formula, points, norming, rows, columns, weights, sums, out, slots, offset, work)
+    # Numba leaves out the branches that a None rules out, so the usual kernels compile sooner.
+    rare = True if formula[0] in (LAPLACIAN, SIGMOID) else None
+    _sweep(formula, rare, points, norming, rows, columns, weights, sums, out, slots, offset, work)
 
 
 @borrowing
 def _sweep(
     formula: Formula,
+    rare: bool | None,
     points: Points,
     norming: Norming,
     rows: Indices,
@@ -100,13 +103,13 @@ def _sweep(
                     # In this order the load folds into the subtraction, and no register spills.
                     difference = dense[i, k] - load(panel, (k + 1) * width)
                     values += difference * difference
-            elif kind == LAPLACIAN:
+            elif rare is not None and kind == LAPLACIAN:
                 for k in range(d):
                     values += distance(dense[i, k], load(panel, (k + 1) * width))
             else:
                 for k in range(d):
                     values += load(panel, (k + 1) * width) * dense[i, k]
-            if kind == LAPLACIAN:
+            if rare is not None and kind == LAPLACIAN:
                 for place in range(starts[i], starts[i + np.uint64(1)]):
                     x, z = entries[place], load(panel, line_of[indices[place]])
                     values += distance(x, z) - distance(0, z) - abs(x)
@@ -117,7 +120,7 @@ def _sweep(
                 store(scratch, 0, values)
                 _remake_cancelled(points, kind == RBF, i, run, norms[i], scratch)
                 values = load(scratch, 0)
-            values = _apply(formula, values)
+            values = _apply(formula, rare, values)
             if len(weights):
                 store(part, 0, load(part, 0) + values * weights[s])
                 if (s + 1) % RUN == 0 or s + 1 == len(rows):
@@ -210,4 +213,4 @@ def finish_products(
             values = load(tile, s * tile.shape[1] + first)
             if formula[0] == RBF:
                 values = load(column_norms, first) + row_norms[s] - values * 2
-            store(tile, s * tile.shape[1] + first, _apply(formula, values))
+            store(tile, s * tile.shape[1] + first, _apply(formula, True, values))

@@ -39,7 +39,10 @@ def carry(part: Floats, total: Floats, lost: Floats) -> None:
 @compiled
 def add_rows(matrix: Floats, rows: Indices, weights: Floats, offset: int, sums: Floats) -> None:
     """sums += weights @ matrix[rows, offset : offset + len(sums)]."""
-    part, lost, real = np.zeros(len(sums), matrix.dtype), np.zeros(len(sums)), matrix.dtype.type
+    real = matrix.dtype.type
+    part, lost = np.empty(len(sums), real), np.empty(len(sums))  # np.zeros is slow to compile
+    for j in range(len(sums)):
+        part[j] = lost[j] = 0
     first, last = np.uint64(offset), len(rows) - 1
     for s in range(0, len(rows), 4):  # four streams at once keep the memory busy
         p, q, r, t = rows[s], rows[min(s + 1, last)], rows[min(s + 2, last)], rows[min(s + 3, last)]

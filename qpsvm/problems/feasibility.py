@@ -52,9 +52,8 @@ def make_feasible(terms: Terms, c: Floats) -> Floats:
 
     Zeros stay zeros if they can. So do multipliers at their bound, if the free ones suffice.
     """
-    if clip(terms.packed, c := np.array(c, float)):  # few answers need the rest compiled
-        mend_sums(terms.packed, c, np.empty((5, len(c))))
-    return c
+    c = np.array(c, float)
+    return _mended(terms, c) if clip(terms.packed, c) else c
 
 
 @borrowing
@@ -67,32 +66,21 @@ def clip(terms: Packed, c: Floats) -> bool:
     return miss > 4 * ROUNDOFF * size
 
 
-@borrowing
-def mend_sums(terms: Packed, c: Floats, work: Floats) -> None:
-    """Put the sums of a c in the box right, given five lines of work space."""
-    n, budget = len(c), math.inf if math.isnan(terms.budget) else terms.budget
-    rising, falling, above, below = work[0, :n], work[1, :n], work[2, :n], work[3, :n]
-    for i in range(n):
-        rising[i], falling[i] = max(c[i], 0.0), max(-c[i], 0.0)
-        above[i], below[i] = (
-            _limit(terms.squared, terms.upper[i]),
-            _limit(terms.squared, -terms.lower[i]),
-        )
-    if terms.looseness < math.inf:  # the budget is the only sum
-        for i in range(n):
-            rising[i], above[i] = abs(c[i]), max(above[i], below[i])
-        _set_sum(rising, above, budget, work[4, :n])
-        for i in range(n):
-            c[i] = -rising[i] if c[i] < 0 or terms.upper[i] == 0 else rising[i]
-        return
+def _mended(terms: Terms, c: Floats) -> Floats:
+    """A c in the box, with its sums put right."""
+    (lower, upper), budget = terms.box, math.inf if terms.budget is None else float(terms.budget)
+    if not terms.free_intercept:  # the budget is the only sum
+        _set_sum(sizes := np.abs(c), np.maximum(upper, -lower), budget, np.empty(len(c)))
+        return np.where((c < 0) | (upper == 0), -sizes, sizes)
+    rising, falling = np.maximum(c, 0.0), np.maximum(-c, 0.0)
     if terms.total or terms.exact_budget:
         down = budget / 2 if terms.exact_budget else 0.0
     else:
         down = min(accurate_sum(rising), accurate_sum(falling), budget / 2)
-    _set_sum(rising, above, down + terms.total, work[4, :n])
-    _set_sum(falling, below, down, work[4, :n])
-    for i in range(n):
-        c[i] = rising[i] - falling[i]
+    # Read-only limits would be compiled for a second time.
+    _set_sum(rising, upper.copy(), down + terms.total, np.empty(len(c)))
+    _set_sum(falling, -lower, down, np.empty(len(c)))
+    return rising - falling
 
 
 @inner
@@ -100,7 +88,7 @@ def _limit(squared: bool, price: float) -> float:
     return math.inf if squared and price > 0 else price
 
 
-@inner
+@borrowing
 def _set_sum(sizes: Floats, limits: Floats, wanted: float, shares: Floats) -> None:
     found = accurate_sum(sizes)
     missing, room_in_use = wanted - found, 0.0
