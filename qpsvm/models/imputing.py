@@ -7,7 +7,6 @@ from scipy import sparse
 
 from qpsvm.common import inputs
 from qpsvm.common.arrays import Floats, Matrix
-from qpsvm.numerics.threads import warning_filters_kept
 
 
 def with_gaps(X: Any) -> Matrix:
@@ -19,11 +18,10 @@ def with_gaps(X: Any) -> Matrix:
 
 def fill_values(X: Matrix, weights: Floats | None = None) -> Floats:
     """Each column's mean over the rows that have weight, or 0 if they have no value in it."""
-    from sklearn.impute import SimpleImputer
-
     rows = X if weights is None else X[np.flatnonzero(weights)]
-    with warning_filters_kept:
-        return np.nan_to_num(SimpleImputer(keep_empty_features=True).fit(rows).statistics_)
+    # Not by SimpleImputer, which takes longer to import than most models do to train.
+    known = rows.shape[0] - (rows != rows).sum(axis=0)
+    return filled(rows, np.zeros(X.shape[1])).sum(axis=0) / np.maximum(known, 1)
 
 
 def filled(X: Matrix, fill: Floats) -> Matrix:
