@@ -172,23 +172,20 @@ class Features:
 
 
 def check_size(
-    problem: Problem | QP, limit: float, copies: float, needs_gram: bool = False
+    problem: Problem | QP, limit: float, copies: float, needs_gram: bool = False, advice: str = ""
 ) -> None:
     """Skip a problem if that many copies of its matrices would take more than `limit` bytes.
 
     `needs_gram` counts an SVM's Gram matrix even under the linear kernel, and a QP's zeros.
+    `advice` leads up to the name of the limit, where another backend would be no help.
     """
     if isinstance(problem, QP):
-        n, rows, advice = (
-            len(problem.q),
-            len(problem.h) + len(problem.b),
-            "To go on, raise ",
-        )
+        n, rows, advice = len(problem.q), len(problem.h) + len(problem.b), "To go on, raise "
         entries = n * (n + rows) if needs_gram else problem.P.size + problem.G.size + problem.A.size
         what = f"{entries:,} numbers in its matrices"
     else:
         entries, what = _entries(problem, needs_gram)
-        advice = f"Use the backend {'auto' if problem.linear else 'smo'}, or raise "
+        advice = advice or f"Use the backend {'auto' if problem.linear else 'smo'}, or raise "
     if 8 * copies * entries > limit:
         raise Skipped(
             f"Too large: with {what} it needs about {8 * copies * entries / 2**20:,.0f} MiB of "

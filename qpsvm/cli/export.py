@@ -54,7 +54,7 @@ def export(
     check_qp_output(out, file)
     if (qp := qp_from(file, point, setup, sides, reading)) is None:
         problem = svm_from(file, point, setup, sides, reading).problem
-        qp = exported(problem, formulation, limit / (COPIES if as_text else 3))
+        qp = exported(problem, formulation, limit, COPIES if as_text else 3)
     elif formulation:
         check_applies(formulation, qp)
     write_qp(out, qp)
@@ -63,16 +63,19 @@ def export(
     return VERIFIED
 
 
-def exported(problem: "Problem", formulation: str | None, limit: float = float("inf")) -> "Posed":
+def exported(
+    problem: "Problem", formulation: str | None, limit: float = float("inf"), copies: float = 1
+) -> "Posed":
     """The matrices of a formulation. As a QP, the hinge loss is the soft margin."""
     from qpsvm.formulations.features import check_size
     from qpsvm.formulations.names import check_applies, module_of
     from qpsvm.problems.answers import Skipped
 
     check_applies(name := formulation or "kernel_dual", problem)
+    dual = name == "kernel_dual"
+    advice = "Export soft_margin, or raise " if problem.linear and dual else "To go on, raise "
     try:
-        check_size(problem, limit, 1, needs_gram=name == "kernel_dual")
+        check_size(problem, limit, copies, dual, advice)
     except Skipped as error:
-        advice = "Export soft_margin, or raise" if problem.linear else "Raise"
-        raise ValueError(f"The matrices are too large. {advice} --memory-limit.") from error
+        raise ValueError(*error.args) from error
     return module_of("soft_margin" if name == "hinge_loss" else name).matrices(problem)

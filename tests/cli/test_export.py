@@ -113,7 +113,7 @@ def test_a_qp_is_compared_verified_and_converted(qpsvm):
         ("export three.csv out.lp", "", "Choose from: .mps"),
         ("export three.csv data.npz", "", "exists and is not a QP"),
         ("export three.csv out.mps --formulation hard_margin", "", "needs --hard-margin"),
-        ("export iris.csv out.mps --positive setosa --memory-limit 1", "", "--memory-limit"),
+        ("export iris.csv out.mps --positive setosa --memory-limit 1", "", "about 2 MiB"),
     ],
 )
 def test_mistakes_are_named(qpsvm, line, content, message):
