@@ -82,8 +82,7 @@ def tune(
     rows = Labelled.of(data.X, data.y, data.weights, setup.name, gaps=setup.impute)
     quantile = settings.quantile if setup.reads("quantile") else None
     trial = Trial.of(data, folding, training.seed, quantile)
-    # So many fits repay the compiling of batches, however few parts each one has.
-    on_folds = replace(settings, probability=trial.needs_probabilities, batch_from=1)
+    on_folds = replace(settings, probability=trial.needs_probabilities)
     settings = on_folds if on_folds.probability else settings
     setup.hint_at_scaling(data)
     can_weigh = setup.task == "classification" and not (setup.class_weight or setup.hard_margin)

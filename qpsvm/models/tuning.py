@@ -1,5 +1,6 @@
 """Cross-validation over a grid of whichever of C, epsilon, gamma and nu a model reads."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -77,6 +78,8 @@ def cross_validate(
     epsilons, nus = axes.get("epsilon", [settings.epsilon]), axes.get("nu", [settings.nu])
     shape = (len(Cs), len(epsilons), len(kernels), len(nus), len(folds))
     scores, shortfalls = np.full((2, *shape), np.nan)
+    # The parts of all the fits count towards repaying the compiling of batches.
+    settings = replace(settings, batch_from=math.ceil(settings.batch_from / scores.size))
     gram, spare = _room_for_gram(whole, kernels[0]), settings.cache_size
     spare -= 0 if gram is None else gram.nbytes / 2**20
     finished: list[None] = []

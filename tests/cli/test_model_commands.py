@@ -137,9 +137,12 @@ def test_tune_scores_as_a_grid_search_does(qpsvm, scoring):
     assert {"svc__C": model.C, "svc__gamma": model.kernel.gamma} == search.best_params_
 
 
-def test_tune_solves_small_pairs_in_batches(qpsvm, monkeypatch):
-    monkeypatch.setattr("qpsvm.models.training.solve", None)
-    assert qpsvm("tune iris.csv --scale -C 1,10 --gamma 0.1").status == 0
+@pytest.mark.parametrize(
+    ("gammas", "unused"), [("0.1", "solve_batch"), ("0.01,0.03,0.1,0.3,1", "solve")]
+)
+def test_tune_batches_its_pairs_once_there_are_hundreds(qpsvm, monkeypatch, gammas, unused):
+    monkeypatch.setattr(f"qpsvm.models.training.{unused}", None)
+    assert qpsvm(f"tune iris.csv --scale -C 1,3,10 --gamma {gammas}").status == 0
 
 
 @pytest.mark.parametrize(
