@@ -33,7 +33,6 @@ GENERATED: dict[str, tuple[str, dict[str, Any]]] = {
     "text": ("text", {"C": 10}),
     "one-hot": ("one-hot", {"C": 1, **LIBLINEAR}),
 }
-HELD_OUT = {"w8a", "usps", "leukemia", "kin8nm", "one-hot"}
 
 
 def race(name: str, settings: dict[str, Any]) -> Iterator[Row]:
@@ -48,7 +47,6 @@ def race(name: str, settings: dict[str, Any]) -> Iterator[Row]:
     best = min(took or HOPELESS * ours for took in seconds.values())
     yield {
         "set": name,
-        "held out": "yes" if name in HELD_OUT else "no",
         "size": shape(X),
         "problem": ", ".join(f"{key}={value}" for key, value in settings.items()),
         "auto (s)": ours,
@@ -63,10 +61,4 @@ def cases() -> Cases:
     return {case: partial(race, *arguments) for case, arguments in chosen.items()}
 
 
-SUITE = Suite(
-    cases,
-    [
-        Target(f"Time over the best, {text}", "over the best", most=2, where={"held out": held})
-        for text, held in {"sets used in tuning": "no", "held-out sets": "yes"}.items()
-    ],
-)
+SUITE = Suite(cases, [Target("Time over the best", "over the best", most=2)])

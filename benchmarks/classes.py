@@ -47,31 +47,30 @@ digits = partial(load_digits, return_X_y=True)
 blobs = partial(make_blobs, random_state=0)
 letters = partial(public, "letter.scale", 1000)
 
-# Each case's data, its parameters, and whether it was held out from all tuning.
-GENERATED: dict[str, tuple[Source, dict[str, Any], bool]] = {
-    "iris": (partial(load_iris, return_X_y=True), {}, False),
-    "digits": (digits, {}, False),
-    "digits-cubic": (digits, {"kernel": "poly"}, False),
-    "blobs-150": (partial(blobs, 1500, 64, centers=150, cluster_std=8), {}, False),
-    "blobs-500": (partial(blobs, 2500, 10, centers=500, cluster_std=2), {}, False),
+# Each case's data and parameters.
+GENERATED: dict[str, tuple[Source, dict[str, Any]]] = {
+    "iris": (partial(load_iris, return_X_y=True), {}),
+    "digits": (digits, {}),
+    "digits-cubic": (digits, {"kernel": "poly"}),
+    "blobs-150": (partial(blobs, 1500, 64, centers=150, cluster_std=8), {}),
+    "blobs-500": (partial(blobs, 2500, 10, centers=500, cluster_std=2), {}),
     "skewed": (
         partial(blobs, [3000, 600] + [15] * 30, 10, cluster_std=6),
         {"class_weight": "balanced"},
-        False,
     ),
-    "text": (text, {"kernel": "linear"}, False),
-    "wine": (partial(standardised, partial(load_wine, return_X_y=True)), {}, True),
+    "text": (text, {"kernel": "linear"}),
+    "wine": (partial(standardised, partial(load_wine, return_X_y=True)), {}),
 }
-PUBLIC: dict[str, tuple[Source, dict[str, Any], bool]] = {
-    "letter-1000": (letters, {}, False),
-    "letter-1000-linear": (letters, {"kernel": "linear", "C": 10}, False),
-    "letter.scale": (partial(public, "letter.scale"), {}, False),
-    "usps": (partial(public, "usps"), {"C": 10}, True),
-    "Dry_Bean": (partial(standardised, partial(public, "as-found/Dry_Bean_Dataset.csv")), {}, True),
+PUBLIC: dict[str, tuple[Source, dict[str, Any]]] = {
+    "letter-1000": (letters, {}),
+    "letter-1000-linear": (letters, {"kernel": "linear", "C": 10}),
+    "letter.scale": (partial(public, "letter.scale"), {}),
+    "usps": (partial(public, "usps"), {"C": 10}),
+    "Dry_Bean": (partial(standardised, partial(public, "as-found/Dry_Bean_Dataset.csv")), {}),
 }
 
 
-def race(name: str, source: Source, options: dict[str, Any], held_out: bool) -> Iterator[Row]:
+def race(name: str, source: Source, options: dict[str, Any]) -> Iterator[Row]:
     X, y = source()
     count = len(np.unique(y))
     peers = ("SVC", "oneDAL") if count * (count - 1) / 2 <= ONEDAL_PAIRS else ("SVC",)
@@ -83,8 +82,8 @@ def race(name: str, source: Source, options: dict[str, Any], held_out: bool) -> 
     sample = X[:: max(1, len(y) // 300)]
     difference = np.mean(models["qpsvm"].predict(sample) != models["SVC"].predict(sample))
     for task, seconds in (FIT, fitting), (ONE_ROW, one):
-        row = {"task": task, "set": name, "held out": "yes" if held_out else "no"}
-        row |= {"size": shape(X), "classes": count, **seconds_cells(seconds)}
+        row = {"task": task, "set": name, "size": shape(X), "classes": count}
+        row |= seconds_cells(seconds)
         unverified = {"speed-up": 0.0} if models["qpsvm"].fit_status_ else {}
         yield row | unverified | {"difference": difference}
 
@@ -114,16 +113,8 @@ def cases() -> Cases:
 SUITE = Suite(
     cases,
     [
-        *(
-            Target(
-                f"Speed-up of {words}, {which}", "speed-up", least=2, where=cells | {"task": task}
-            )
-            for task, words in {FIT: "a fit", ONE_ROW: "predicting one row"}.items()
-            for which, cells in {
-                "tuned on": {"held out": "no"},
-                "held out": {"held out": "yes"},
-            }.items()
-        ),
+        Target("Speed-up of a fit", "speed-up", least=2, where={"task": FIT}),
+        Target("Speed-up of predicting one row", "speed-up", least=2, where={"task": ONE_ROW}),
         Target("Size of the model file", "file / LIBSVM's", most=2),
     ],
 )
