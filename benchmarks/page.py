@@ -73,7 +73,7 @@ def _mean(rows: Sequence[Row]) -> str:
 
 
 def _ratio(value: float) -> str:
-    return f"{value:.0f}" if value >= 10 else f"{value:.2g}" if value < 1 else f"{value:.1f}"
+    return f"{value:.0f}" if value >= 9.95 else f"{value:.2g}" if value < 0.995 else f"{value:.1f}"
 
 
 def _held_out(rows: Sequence[Row]) -> list[Row]:
