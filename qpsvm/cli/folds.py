@@ -25,8 +25,8 @@ FROM_RMSE = ("r2", "rmse")
 class Folding:
     """The options that say how to cross-validate."""
 
-    folds: Annotated[int, Option(metavar="K", min=2, help="In the file's order, by class.")] = 5
-    shuffle: Annotated[bool, Option("--shuffle", help="Shuffle first, as --seed does.")] = False
+    folds: Annotated[int, Option(metavar="K", min=2, help="How many, stratified by class.")] = 5
+    shuffle: Annotated[bool, Option("--shuffle", help="Shuffle the rows first.")] = False
     scoring: Annotated[
         str | None,
         Option(

@@ -38,7 +38,8 @@ class Training(Limits):
     backend: Annotated[str, Option(metavar="NAME", help="See 'qpsvm backends'.")] = "auto"
     formulation: Annotated[str, Option(metavar="NAME", help=FORMULATIONS)] = "kernel_dual"
     time_limit: Annotated[
-        float | None, Option(metavar="SECONDS", help="Then keep the best model so far.")
+        float | None,
+        Option(metavar="SECONDS", help="Stop after this long, and keep the best model."),
     ] = None
     cache_size: Annotated[float, Option(metavar="MIB", help="For SMO's kernel values.")] = 1024
     one_vs_rest: Annotated[

@@ -53,7 +53,7 @@ def verify(
         bool, Option("--prove", help="Also prove the bounds in ball arithmetic, which is slow.")
     ] = False,
     time_limit: Annotated[
-        float, Option(metavar="SECONDS", help="Refuse a proof that would take longer. inf goes on.")
+        float, Option(metavar="SECONDS", help="Refuse a longer proof. Give inf for no limit.")
     ] = 600,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Also write an answer's page, with plots.")

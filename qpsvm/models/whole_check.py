@@ -13,7 +13,8 @@ from qpsvm.verifier.indefinite import NO_BOUNDS
 def checked_whole(prepared: Prepared, hard: bool, seconds: float) -> CheckedGram | None:
     """The kernel for a batch, unless each pair had better be checked and solved alone."""
     settings, X, rows = prepared.settings, prepared.data.X, prepared.data.rows
-    apart = costs.solved_pair(0, 0, False) + costs.cholesky(2 * len(rows) / len(prepared.codes))
+    pair_check = 0 if settings.assume_psd else costs.cholesky(2 * len(rows) / len(prepared.codes))
+    apart = costs.solved_pair(0, 0, False) + pair_check
     quick = costs.cholesky(len(rows)) < min(prepared.part_count * apart, 1e9 * seconds / 2)
     if not quick or 16 * X.shape[0] ** 2 > settings.cache_size * 2**20:
         return None

@@ -65,7 +65,7 @@ class Problem(Frozen):
     ----------
     y : the signs, -1.0 and +1.0, of the labels `classes[0]` and `classes[1]`. Or the targets.
     terms : the general problem that the family poses
-    upper : C_i for each row, the price of its loss
+    upper : C_i, the factor on each row's loss
     rows : the numbers of the rows that have weight
     convexity : why the dual is convex: "known", "checked" or "assumed". Or why it may not be:
         "indefinite" or "unchecked".

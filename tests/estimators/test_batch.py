@@ -12,6 +12,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics.pairwise import rbf_kernel
 
 import qpsvm
+from qpsvm.kernels import convexity
 from qpsvm.models import batch, training
 from qpsvm.models.labelled import Labelled
 from qpsvm.models.settings import Settings
@@ -196,3 +197,15 @@ def test_a_clock_that_steps_back_leaves_no_pair_to_an_earlier_fits_kernel(monkey
     readings = iter([math.inf])
     monkeypatch.setattr(batch, "clock", lambda: next(readings, 0.0))
     assert_allclose(qpsvm.SVC(gamma=0.1).fit(X, y).intercept_, right.intercept_, atol=1e-5)
+
+
+@pytest.mark.parametrize("assume_psd", [False, True])
+def test_a_large_matrix_that_is_assumed_convex_is_not_checked(assume_psd, monkeypatch):
+    sizes, check = [], convexity.is_semidefinite
+    monkeypatch.setattr(
+        convexity, "is_semidefinite", lambda K, *rest: sizes.append(len(K)) or check(K, *rest)
+    )
+    X, y = make_blobs(800, 3, centers=2, cluster_std=4, random_state=0)
+    fitted = qpsvm.SVC(kernel="precomputed", assume_psd=assume_psd).fit(rbf_kernel(X), y)
+    assert fitted.certificates_[0].optimal
+    assert (800 in sizes) != assume_psd
