@@ -35,4 +35,5 @@ def note_convexity(ledger: Ledger, places: Indices, convexity: str) -> None:
     ledger.numbers["convexity"][places] = CONVEXITIES.index(convexity)
     if convexity in NO_BOUNDS:
         ledger.numbers["primal"][places] = ledger.numbers["dual"][places] = math.nan
+        ledger.numbers["complementarity"][places] = math.inf  # it is now the verdict
         ledger.findings.update(dict.fromkeys(places.tolist(), (NO_BOUNDS[convexity],)))

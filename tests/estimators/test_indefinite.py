@@ -179,10 +179,11 @@ def test_a_saturated_sigmoid_is_not_taken_for_a_model_of_zero(columns):
     assert np.ptp(f) > 1
 
 
-def test_a_pair_that_time_did_not_reach_claims_no_bounds():
+@pytest.mark.parametrize("fitted", [qpsvm.SVC(), qpsvm.SVC(np.inf), qpsvm.NuSVC()])
+def test_a_pair_that_time_did_not_reach_claims_no_bounds(fitted):
     X, y = data(90)[0], np.arange(90) % 3
     with pytest.warns(ConvergenceWarning, match="Out of time"):
-        fitted = qpsvm.SVC(kernel="sigmoid", time_limit=1e-9).fit(X, y)
+        fitted.set_params(kernel="sigmoid", time_limit=1e-9).fit(X, y)
     for found in fitted.certificates_:
         assert (found.status, found.convexity) == ("time_limit", "unchecked")
         assert np.isnan([found.primal, found.dual]).all()
