@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, issparse, vstack
 
 Floats: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[np.intp]
@@ -73,6 +73,13 @@ class Frozen:
 
 def dense(X: Matrix) -> Floats:
     return X if isinstance(X, np.ndarray) else X.toarray()
+
+
+def stacked(*parts: Matrix) -> Matrix:
+    """The rows of each part in turn. They are CSR if any part is sparse."""
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    return vstack([*map(csr_array, parts)], format="csr")
 
 
 def narrowed(X: Matrix) -> Matrix:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from qpsvm.common import inputs
-from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix, dense
+from qpsvm.common.arrays import Floats, Frozen, Indices, Matrix, dense, stacked
 from qpsvm.common.caching import cached_property
 from qpsvm.kernels.centring import Centred, shifted
 from qpsvm.kernels.data_gram import gram_of
@@ -91,7 +91,7 @@ class Expansion(Frozen):
         if (few := self._few(X, self.blocks)) is not None:
             return [finish(few)]
         every = np.arange(self.vectors.shape[0])
-        gram = gram_of(self.kernel, _stacked(self.vectors, X))
+        gram = gram_of(self.kernel, stacked(self.vectors, X))
         columns = np.arange(len(every), len(every) + n)
         if len(self.intercepts) == 1:  # `sums` has threads of its own, and a faster loop
             c = self.blocks.coefficients.ravel()
@@ -172,7 +172,7 @@ def joined(expansions: Sequence[Any], numbers: Sequence[Any]) -> Expansion:
     return Expansion(
         first.kernel,
         np.concatenate([each.intercepts for each in expansions]),
-        _stacked(*(each.vectors for each in expansions))[kept],
+        stacked(*(each.vectors for each in expansions))[kept],
         Blocks(*layout, coefficients.reshape(len(kept), len(blocks) * lines)),
     )
 
@@ -215,12 +215,6 @@ def new_rows(X: Any, width: int, kernel: Kernel) -> Matrix:
         unit = "training rows" if kernel.name == "precomputed" else "features"
         raise ValueError(f"X has {X.shape[1]} columns, but the model has {width} {unit}.")
     return X
-
-
-def _stacked(*parts: Any) -> Matrix:
-    if all(isinstance(part, np.ndarray) for part in parts):
-        return np.concatenate(parts)
-    return sparse.vstack([*map(sparse.csr_array, parts)], format="csr")
 
 
 def _take(X: Matrix, part: slice) -> Matrix:

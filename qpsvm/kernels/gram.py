@@ -57,6 +57,10 @@ class Gram(ABC):
         self.fill(rows, columns, out, np.arange(len(rows)))
         return out
 
+    def diagonal(self) -> Floats:
+        every = np.arange(self.size)
+        return np.concatenate([self.block(every[p]).diagonal() for p in tiles(self.size, 128)])
+
     def store(self, out: Floats) -> Floats:
         """Make one triangle and mirror it, which halves the work."""
         every, small = np.arange(self.size), self.size <= TILE
@@ -246,9 +250,7 @@ class CallableGram(Gram):
 
     @cached_property
     def magnitudes(self) -> Floats:
-        every = np.arange(self.size)
-        diagonal = [self.block(every[part]).diagonal() for part in tiles(self.size, 128)]
-        return np.sqrt(np.abs(np.concatenate(diagonal)))
+        return np.sqrt(np.abs(self.diagonal()))
 
     @cached_property
     def roundoffs(self) -> Floats:

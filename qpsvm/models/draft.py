@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from qpsvm.common.arrays import Floats, Indices, Matrix
+from qpsvm.common.arrays import Floats, Indices, Matrix, stacked
 from qpsvm.models.certificates import PairCertificate, constancy
 from qpsvm.models.ledger import ENDINGS
 from qpsvm.models.model import Model, read_by
@@ -102,17 +102,11 @@ class Draft:
         """w for every part: its own, or else that of its multipliers."""
         own, dense, count = self.weights, isinstance(vectors, np.ndarray), len(self.ledger)
         if len(own) == count:
-            return _stacked([own[place] for place in range(count)])
+            return stacked(*(own[place] for place in range(count)))
         if self.ledger.against_rest:  # the others were not reached
             w: Any = (np.zeros if dense else sparse.csr_array)((count, vectors.shape[1]))
         else:
             w = pair_weights(alpha, owners, vectors)
         sources = np.arange(count)
         sources[list(own)] = count + np.arange(len(own))
-        return _stacked([w, *own.values()])[sources] if own else w
-
-
-def _stacked(rows: list[Any]) -> Any:
-    if any(map(sparse.issparse, rows)):
-        return sparse.vstack([*map(sparse.csr_array, rows)])
-    return np.concatenate(rows)
+        return stacked(w, *own.values())[sources] if own else w

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from qpsvm.common.arrays import Floats
-from qpsvm.kernels.gram import tiles
 from qpsvm.problems.problem import Problem
 
 CANDIDATES = 4  # more than one, since the other multipliers may have been rounded
@@ -53,7 +52,5 @@ def _best_values(problem: Problem, c: Floats, sums: Floats) -> tuple[Floats, Flo
 
 
 def _diagonal(problem: Problem) -> Floats:
-    gram, rows = problem.given_gram, np.arange(problem.n)
-    if problem.convexity == "known":
-        return gram.magnitudes**2
-    return np.concatenate([gram.block(rows[part]).diagonal() for part in tiles(problem.n, 64)])
+    gram = problem.given_gram
+    return gram.magnitudes**2 if problem.convexity == "known" else gram.diagonal()
